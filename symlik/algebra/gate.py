@@ -1,0 +1,50 @@
+"""The one door to SymPy's open-ended routines. Running out of time means undecided."""
+
+from __future__ import annotations
+
+import ctypes
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+DEFAULT_SECONDS = 1.5
+# mpmath has bare `except:` clauses that can swallow one interruption.
+REPEAT_SECONDS = 0.05
+
+
+def attempt(work: Callable[[], Result], seconds: float = DEFAULT_SECONDS) -> Result | None:
+    """The result of `work`, or None if it gives up, fails or runs out of time. Works in any thread."""
+
+    class OutOfTime(BaseException):
+        """One class a call, so that a nested gate lets an outer gate's interruption through."""
+
+    worker = ctypes.c_ulong(threading.get_ident())
+    finished = threading.Event()
+    firing = threading.Lock()
+    interrupt = ctypes.pythonapi.PyThreadState_SetAsyncExc
+    working = True
+
+    def watch() -> None:
+        wait = seconds
+        while not finished.wait(wait):
+            with firing:
+                if not working:
+                    return
+                interrupt(worker, ctypes.py_object(OutOfTime))
+            wait = REPEAT_SECONDS
+
+    try:
+        try:
+            threading.Thread(target=watch, daemon=True).start()
+            return work()
+        finally:
+            working = False
+            with firing:
+                # An interruption fired just now is delivered during this call, inside the `try`.
+                finished.set()
+    except OutOfTime:
+        return None
+    except Exception:  # SymPy says "I cannot" with many unrelated exception types.
+        return None

@@ -1,0 +1,1 @@
+"""Symbolic results, read from the normal form. No data enters here."""

@@ -1,0 +1,189 @@
+"""The public model: it holds a declaration and delegates."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from sympy import Expr, ImmutableMatrix, Symbol
+
+from symlik import declare
+from symlik.declare.declaration import Censoring, Declaration
+from symlik.derive.derivation import Derivation
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from symlik.fit import Fit, Fits, Fitter
+
+
+class Model:
+    """A distribution declared as a formula. Everything about it is derived when first asked for.
+
+    >>> Model("1/theta", support="0 < x < theta", params="theta > 0").mle()["theta"].kind
+    'boundary'
+    """
+
+    declaration: Declaration
+
+    def __init__(
+        self,
+        density: Any,
+        support: str | None = None,
+        params: str | None = None,
+        *,
+        known: str | None = None,
+        covariates: str | None = None,
+        discrete: bool = False,
+        integers: str | None = None,
+        variable: str | None = None,
+        name: str | None = None,
+        cdf: Any = None,
+        normalize: bool = False,
+    ) -> None:
+        self.declaration = declare.declare(
+            density,
+            support=support,
+            params=params,
+            known=known,
+            covariates=covariates,
+            discrete=discrete,
+            integers=integers,
+            variable=variable,
+            name=name,
+            cdf=cdf,
+            normalize=normalize,
+        )
+
+    @classmethod
+    def of(cls, declaration: Declaration) -> Model:
+        model = cls.__new__(cls)
+        model.declaration = declaration
+        return model
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model.of, (self.declaration,)
+
+    @cached_property
+    def _derivation(self) -> Derivation:
+        return Derivation(self.declaration)
+
+    @cached_property
+    def _fitter(self) -> Fitter:
+        from symlik.fit import Fitter  # SciPy loads only when there is data.
+
+        return Fitter(self._derivation)
+
+    @property
+    def name(self) -> str | None:
+        return self.declaration.name
+
+    @property
+    def params(self) -> tuple[str, ...]:
+        return tuple(param.name for param in self.declaration.params)
+
+    @property
+    def symbols(self) -> dict[str, Symbol]:
+        return self.declaration.symbols
+
+    # New models from old
+
+    def substitute(
+        self,
+        replacements: Mapping[str, Any],
+        *,
+        params: str | None = None,
+        known: str | None = None,
+        covariates: str | None = None,
+        integers: str | None = None,
+        name: str | None = None,
+    ) -> Model:
+        """Reparametrise, fix or regress parameters. The keywords declare the new names."""
+        from symlik.declare.substitute import substitute
+
+        names = {"params": params, "known": known, "covariates": covariates, "integers": integers}
+        return Model.of(substitute(self.declaration, replacements, name=name, **names))
+
+    def censored(self, kind: Censoring = "right") -> Model:
+        """Add the 0/1 column `event` ("right", "left"), or take columns `lower` and `upper` ("interval")."""
+        from symlik.declare.censor import censor
+
+        return Model.of(censor(self.declaration, kind))
+
+    def truncated(
+        self, window: str, *, known: str | None = None, covariates: str | None = None
+    ) -> Model:
+        """The law given that the observation falls in `window`, such as "x > 2"."""
+        from symlik.declare.truncate import truncate
+
+        return Model.of(truncate(self.declaration, window, known=known, covariates=covariates))
+
+    # Numbers
+
+    def evaluate(self, expr: Any, data: Any, values: Mapping[str, Any] | None = None) -> Any:
+        """The value of a derived expression on `data`, at the parameters and constants in `values`."""
+        return self.lambdify(expr)(data, values)
+
+    def lambdify(self, expr: Any) -> Callable[..., Any]:
+        """Compile an expression to f(data, values), which broadcasts over `values`."""
+        from symlik.kernels.evaluate import lambdify
+
+        return lambdify(self.declaration, expr)
+
+    def export(self, language: str = "python") -> str:
+        """Standalone source, in "python" or "r", for this model's likelihood, MLE and intervals."""
+        from symlik.kernels.export import export
+
+        return export(self._derivation, language)
+
+    def sample(self, values: Mapping[str, Any], size: Any = None, rng: Any = None) -> np.ndarray:
+        """Random draws. `values` holds the parameters, the constants and any covariate columns."""
+        return self._fitter.sample(values, size, rng)
+
+    def summarize(self, data: Any, known: Mapping[str, float] | None = None, weights: Any = None) -> Any:
+        """The sufficient summary of a part of the data. Summaries add, and `fit` takes their sum."""
+        return self._fitter.summarize(data, known=known, weights=weights)
+
+    def fit(
+        self,
+        data: Any,
+        known: Mapping[str, float] | None = None,
+        weights: Any = None,
+        *,
+        local: bool = False,
+    ) -> Fit:
+        """Maximise the likelihood. `local` accepts the best interior maximum of an unbounded one."""
+        return self._fitter.fit(data, known=known, weights=weights, local=local)
+
+    def fit_many(
+        self,
+        data: Any,
+        by: Any = None,
+        known: Mapping[str, float] | None = None,
+        weights: Any = None,
+    ) -> Fits:
+        """Fit each row of a 2-D array, or each group of rows that share a label in `by`."""
+        return self._fitter.fit_many(data, by=by, known=known, weights=weights)
+
+
+def family(name: str, known: str | None = None) -> Model:
+    """A model from the catalog. Parameters named in `known` become constants given at fit time."""
+    from symlik.catalog import declaration_of
+
+    return Model.of(declaration_of(name, known))
+
+
+def mixture(*components: Model, shared: str | None = None, name: str | None = None) -> Model:
+    """A weighted sum of models. Each keeps parameters of its own, except those named in `shared`."""
+    from symlik.declare.mix import mix
+
+    return Model.of(mix([component.declaration for component in components], shared=shared, name=name))
+
+
+def joint(samples: Mapping[str, Model] | Sequence[Model], name: str | None = None) -> Model:
+    """Independent samples, one model each. Parameters of the same name are shared."""
+    from symlik.declare.join import join
+
+    named = samples if isinstance(samples, Mapping) else {str(k): m for k, m in enumerate(samples, 1)}
+    return Model.of(join({label: model.declaration for label, model in named.items()}, name=name))

@@ -1,0 +1,1 @@
+"""Notation, documents and plots. They know nothing of models or fits."""
