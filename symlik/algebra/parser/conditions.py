@@ -1,0 +1,81 @@
+"""Comma-separated inequalities and bare names: the grammar of supports and constraints."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass
+
+from sympy import Expr, S, Symbol
+
+from symlik.algebra.inequality import Inequality
+from symlik.algebra.parser import vocabulary
+from symlik.algebra.parser.formula import Reader
+from symlik.algebra.parser.grammar import Node, parse
+from symlik.algebra.parser.names import canonical_name, tidy_name
+from symlik.algebra.parser.source import Source
+
+
+@dataclass(frozen=True)
+class Clause:
+    """What one comma-separated item mentions."""
+
+    names: tuple[str, ...]
+    is_bare: bool
+
+
+def clauses_of(source: Source, declared: Container[str] = ()) -> list[Clause]:
+    """The names that a list declares, read before any of them has a symbol."""
+    return [Clause(_names(node), node.kind == "NAME") for node in _items(source, declared)]
+
+
+def read_inequalities(source: Source, symbols: Mapping[str, Symbol]) -> list[Inequality]:
+    """Every link of every chain. A bare name, or a comparison with infinity, adds none."""
+    reader = Reader(source, symbols)
+    found = []
+    for node in _items(source, reader.symbols):
+        if node.kind == "NAME":
+            reader.value(node)
+        elif node.kind in ("either", "negation"):
+            raise reader.error(node, "all the conditions must hold at once", "Write them without or and not.")
+        else:
+            links = (_inequality(reader, node, *link) for link in reader.comparisons(node))
+            found += [link for link in links if link is not None]
+    return found
+
+
+def _items(source: Source, declared: Container[str]) -> list[Node]:
+    if not source.text.strip():
+        return []
+    return [part for item in parse(source, declared).items for part in _conjuncts(item)]
+
+
+def _conjuncts(node: Node) -> Iterator[Node]:
+    if node.kind == "both" or (node.kind == "group" and node.parts[0].text == "("):
+        for item in node.items:
+            yield from _conjuncts(item)
+    else:
+        yield node
+
+
+def _names(node: Node) -> tuple[str, ...]:
+    """e and pi are declared only where no other name is, as in 0 < pi < 1."""
+    named = node.parts[0] if node.kind == "member" and node.parts[2].kind == "NAME" else node
+    words = [tidy_name(leaf.text) for leaf in named.leaves() if leaf.kind == "NAME"]
+    words = [word for word in dict.fromkeys(words) if word not in vocabulary.INFINITIES]
+    return tuple([word for word in words if canonical_name(word) not in vocabulary.CONSTANTS] or words)
+
+
+def _inequality(reader: Reader, node: Node, left: Expr, sign: str, right: Expr) -> Inequality | None:
+    if sign in ("==", "!="):
+        remedy = "Write a range, such as 0 <= x <= n. To fix a parameter, use known= or substitute."
+        raise reader.error(node, "only <, <=, > and >= can be used", remedy)
+    greater, lesser = (left, right) if sign.startswith(">") else (right, left)
+    if greater is S.Infinity or lesser is S.NegativeInfinity:
+        return None
+    inequality = Inequality(greater, lesser, strict=len(sign) == 1)
+    gap = inequality.gap
+    if gap.is_number and (gap.is_positive or (gap.is_zero and not inequality.strict)):
+        return None
+    if gap.is_number or gap.has(S.Infinity, S.NegativeInfinity, S.NaN):
+        raise reader.error(node, "this can never hold", "Check the direction of each sign.")
+    return inequality
