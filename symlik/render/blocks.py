@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from sympy import Basic, MatrixBase
 
 Inline: TypeAlias = str | Basic | MatrixBase
+
+_NUMBER = re.compile(r"[-−+]?([\d.,]+(e[-−+]?\d+)?%?|inf|∞|nan)|[-–—]?")
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,8 @@ class Paragraph:
 class Formula:
     """Displayed mathematics: expressions with the signs or words that join them.
 
-    A string is a sign ("=", "<", "<=", ">", ">=", "->", "in", "propto", "approx", ",") or else words.
+    A string is one of these signs, or else words:
+    =  !=  <  <=  >  >=  ->  =>  <=>  ~  in  propto  approx  +  -  *  +-  ,  ;  .  ...
     """
 
     parts: tuple[Inline, ...]
@@ -29,8 +33,21 @@ class Formula:
 
 @dataclass(frozen=True)
 class Table:
+    """Columns of numbers, given as text, are aligned on the right."""
+
     header: tuple[Inline, ...]
     rows: tuple[tuple[Inline, ...], ...]
+
+    @property
+    def numeric(self) -> list[bool]:
+        columns = ([row[place] for row in self.rows] for place in range(len(self.header)))
+        return [all(isinstance(cell, str) and _NUMBER.fullmatch(cell) for cell in cells) for cells in columns]
+
+
+@dataclass(frozen=True)
+class Figure:
+    png: bytes = field(repr=False)
+    caption: str
 
 
 @dataclass(frozen=True)
@@ -39,7 +56,7 @@ class Section:
     blocks: tuple[Block, ...]
 
 
-Block: TypeAlias = Paragraph | Formula | Table | Section
+Block: TypeAlias = Paragraph | Formula | Table | Figure | Section
 
 
 def say(template: str, *holes: Any) -> Paragraph:

@@ -1,0 +1,1 @@
+"""Expressions become boxes once; each output format then only spells the boxes."""

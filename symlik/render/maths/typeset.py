@@ -1,0 +1,303 @@
+"""Expressions to boxes: every choice of notation is made here, once for all formats."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from sympy import Basic, Expr, Indexed, S, Symbol, Tuple, ceiling, floor, sympify
+
+from symlik.render.maths import arrangement, boxes, conditions, functions
+from symlik.render.maths.arrangement import Factor, is_long_mean, kind_of
+from symlik.render.maths.boxes import (
+    Accent,
+    Atom,
+    BigOperator,
+    Box,
+    Fence,
+    Fraction,
+    Grid,
+    Root,
+    Row,
+    Script,
+    bracket,
+    call,
+    is_kind,
+    is_row,
+    is_symbol,
+    is_tall,
+    joined,
+    row,
+)
+from symlik.render.maths.names import name_box
+from symlik.render.maths.width import width
+
+# In ems. A longer exponent is written exp{...}, and a longer factor stands beside its fraction.
+LONGEST_EXPONENT = 5.0
+LONGEST_NUMERATOR = 12.0
+
+
+def typeset(expr: Any) -> Box:
+    if isinstance(expr, tuple | list):
+        return _tuple(expr)
+    if getattr(expr, "is_Matrix", False):
+        return Grid(tuple(tuple(map(typeset, line)) for line in expr.tolist()), "matrix")
+    expr = sympify(expr, strict=True)
+    for kind in type(expr).__mro__:
+        if rule := _RULES.get(kind.__name__):
+            return rule(expr)
+    if kind_of(expr) in functions.RULES:
+        return functions.RULES[kind_of(expr)](*map(typeset, expr.args))
+    return conditions.condition(expr, typeset) or functions.plain_call(expr, list(map(typeset, expr.args)))
+
+
+def _tuple(items: Any) -> Box:
+    return Fence("(", joined(map(typeset, items)), ")") if len(items) else Atom("()", "sign")
+
+
+def _float(number: Expr) -> Box:
+    if number < 0:
+        return row("sum", boxes.NEGATIVE, _float(-number))
+    digits, _, power = f"{float(number):.6g}".partition("e")
+    if not power:
+        return Atom(digits, "number")
+    scale = Script(Atom("10", "number"), above=typeset(int(power)))
+    return row("product", Atom(digits, "number"), boxes.TIMES, scale)
+
+
+def _sum(total: Expr) -> Box:
+    items: list[Box] = []
+    for term in arrangement.ordered_terms(total):
+        box = typeset(term)
+        if isinstance(box, Row) and box.items[0] == boxes.NEGATIVE and len(box.items) == 2:
+            items += [boxes.MINUS if items else boxes.NEGATIVE, box.items[1]]
+        else:
+            items += [boxes.PLUS] * bool(items) + [bracket(box) if is_row(box, "sum") else box]
+    return Row(tuple(items), "sum")
+
+
+def _product(product: Expr) -> Box:
+    parts = arrangement.quotient(product)
+    top, bottom = ([_factor(factor) for factor in side] for side in (parts.top, parts.bottom))
+    if bottom:
+        beside = [
+            _stands_beside(factor, box, parts.bottom) for factor, box in zip(parts.top, top, strict=True)
+        ]
+        above = [box for box, apart in zip(top, beside, strict=True) if not apart]
+        after = [box for box, apart in zip(top, beside, strict=True) if apart]
+        top = [Fraction(_side_by_side(above), _side_by_side(bottom)), *after]
+    box = _side_by_side(top)
+    return row("sum", boxes.NEGATIVE, bracket(box) if is_row(box, "sum") else box) if parts.negative else box
+
+
+def _stands_beside(factor: Factor, box: Box, bottom: list[Factor]) -> bool:
+    """(1/n) Σx and (n/2) log σ, but Σx/Σt and λˣ e^(−λ)/x!."""
+    kind = kind_of(factor.base)
+    if kind == "Indicator" or (factor.base is S.Exp1 and isinstance(box, Row)):
+        return True
+    if any(is_tall(_factor(below)) for below in bottom):
+        return False
+    if kind == "log":
+        return factor.power == 1 and all(below.base.is_Number for below in bottom)
+    if is_row(box, "sum"):
+        return False
+    return is_tall(box) or width(box) > LONGEST_NUMERATOR
+
+
+def _side_by_side(factors: list[Box]) -> Box:
+    if len(factors) < 2:
+        return factors[0] if factors else boxes.ONE
+    items: list[Box] = []
+    for place, box in enumerate(factors, 1):
+        if is_row(box, "sum") or (items and isinstance(box, Fraction)):
+            box = bracket(box)
+        elif isinstance(box, Row) and box.kind == "call" and place < len(factors):
+            box = functions.closed(box)
+        items += [_gap(items[-1], box), box] if items else [box]
+    return Row(tuple(items), "product")
+
+
+def _gap(left: Box, right: Box) -> Box:
+    first = next(part for part in boxes.on_the_line(right) if not isinstance(part, Row | Script | Accent))
+    words = [
+        is_symbol(box) and any(is_kind(p, "name") for p in boxes.on_the_line(box)) for box in (left, right)
+    ]
+    if is_kind(first, "number") or all(words) or (words[0] and isinstance(first, Fence)):
+        return boxes.DOT
+    if isinstance(first, BigOperator) or is_kind(first, "function"):
+        return boxes.LOOSE
+    if any(words) or first == boxes.INDICATOR or is_row(left, "unit") or is_row(right, "unit"):
+        return boxes.THIN
+    raised = isinstance(left, Script) and left.above is not None and not is_kind(left.above, "number")
+    is_exponential = isinstance(right, Script) and right.base == functions.E
+    return (
+        boxes.LOOSE if raised or is_exponential or isinstance(left, Fraction | Root | Grid) else boxes.TIGHT
+    )
+
+
+def _factor(factor: Factor) -> Box:
+    base, power = factor.base, factor.power
+    if power == 1:
+        return Atom(str(base), "number") if base.is_Integer else typeset(base)
+    if power is S.Half and base is not S.Exp1:
+        return Root(typeset(base))
+    exponent = typeset(arrangement.exponent_form(power))
+    if base is not S.Exp1:
+        return functions.raised(typeset(base), exponent)
+    is_towering = any(
+        isinstance(part, Script) and part.base == functions.E for part in boxes.on_the_line(exponent)
+    )
+    is_layered = is_tall(exponent) and arrangement.size(power) > 8
+    if width(exponent, small=True) > LONGEST_EXPONENT or is_towering or is_layered:
+        return Row((Atom("exp", "function"), Fence("{", exponent, "}")), "unit")
+    return Script(functions.E, above=exponent)
+
+
+def _indexed(observation: Indexed) -> Box:
+    return functions.subscripted(typeset(observation.base.label), joined(map(typeset, observation.indices)))
+
+
+def _with_own_index(term: Expr, index: Symbol) -> Expr:
+    """Gives another index to the totals nested in a total."""
+    nested = [
+        part
+        for part in term.atoms(Expr)
+        if (kind_of(part) in ("Sum", "Product") or arrangement.is_statistic(part))
+        and part.args[1][0] == index
+    ]
+    taken = {symbol.name for symbol in term.atoms(Symbol)}
+    other = Symbol(next((name for name in "jklrs" if name not in taken), "j_1"), **index.assumptions0)
+    return term.xreplace({part: part.xreplace({index: other}) for part in nested})
+
+
+def _operand(term: Expr, sign: str) -> Box:
+    box = typeset(term)
+    return bracket(box) if is_row(box, "sum") or (sign == "Π" and kind_of(term) == "Piecewise") else box
+
+
+def _series(sign: str) -> Callable[[Expr], Box]:
+    def rule(series: Expr) -> Box:
+        box = _operand(_with_own_index(series.args[0], series.args[1][0]), sign)
+        for index, first, last in series.args[1:]:
+            start = row("list", typeset(index), boxes.EQUALS, typeset(first))
+            whole = bool(first == 1 and last.is_Symbol and series.has(Indexed))
+            box = Row((BigOperator(sign, start, typeset(last), whole), box), "call")
+        return box
+
+    return rule
+
+
+def _integral(integral: Expr) -> Box:
+    box = _operand(integral.args[0], "∫")
+    for variable, *ends in integral.args[1:]:
+        step = Row((Atom("d", "letter"), typeset(variable)), "unit")
+        box = Row((BigOperator("∫", *map(typeset, ends)), Row((box, boxes.THIN, step), "product")), "call")
+    return box
+
+
+def _mean(mean: Expr) -> Box:
+    return _product(mean) if is_long_mean(mean) else _accented(typeset(mean.args[0].base.label), "bar")
+
+
+def _accented(box: Box, kind: Any) -> Box:
+    if isinstance(box, Script) and is_symbol(box):
+        return Script(_accented(box.base, kind), box.below, box.above)
+    return Accent(box, kind)
+
+
+def _order_statistic(statistic: Expr) -> Box:
+    term, (index, _, count), *share = statistic.args
+    kind = kind_of(statistic)
+    if kind == "Median":
+        return call(Atom("median", "function"), typeset(term))
+    if isinstance(term, Indexed):
+        rank = {"Smallest": S.One, "Largest": count}.get(kind)
+        if rank is None:
+            rounding = ceiling if kind == "Quantile" else floor
+            rank = rounding(count * share[0], evaluate=False) + int(kind == "UpperQuantile")
+        return functions.subscripted(typeset(term.base.label), Fence("(", typeset(rank), ")"))
+    if share:
+        side = Atom("+", "sign") if kind == "UpperQuantile" else None
+        return call(Script(Atom("Q", "letter"), typeset(share[0]), side), typeset(term))
+    sign = "min" if kind == "Smallest" else "max"
+    return Row((BigOperator(sign, typeset(index)), _operand(_with_own_index(term, index), sign)), "call")
+
+
+def _cases(piecewise: Expr) -> Box:
+    def when(condition: Basic) -> Box:
+        if condition is S.true:
+            return Atom("otherwise", "words")
+        return row("list", Atom("if ", "words"), typeset(condition))
+
+    return Grid(tuple((typeset(value), when(condition)) for value, condition in piecewise.args), "cases")
+
+
+def _named(function: Expr) -> Box:
+    name, *groups = function.args
+    lists = [joined(map(typeset, group)) for group in groups if len(group)]
+    return call(name_box(name.name), joined(lists, boxes.SEMICOLON)) if lists else name_box(name.name)
+
+
+def _partial(function: Expr, *variables: Expr) -> Box:
+    def repeated(box: Box, times: int) -> Box:
+        return box if times == 1 else functions.raised(box, typeset(times))
+
+    d = Atom("∂", "letter")
+    steps = [row("unit", d, repeated(typeset(v), variables.count(v))) for v in dict.fromkeys(variables)]
+    bottom = row("unit", *[item for step in steps for item in (boxes.THIN, step)][1:])
+    top, box = repeated(d, len(variables)), typeset(function)
+    if is_symbol(box) or is_row(box, "unit"):
+        return Fraction(row("unit", top, box), bottom)
+    return row("call", Fraction(top, bottom), boxes.LOOSE, _operand(function, "∂"))
+
+
+def _derivative(derivative: Expr) -> Box:
+    return _partial(derivative.expr, *derivative.variables)
+
+
+def _operator(operator: Expr) -> Box:
+    name, operand = operator.args
+    left, right = "()" if name.name in ("P", "Var", "Cov") else "[]"
+    inside = joined(map(typeset, operand)) if isinstance(operand, Tuple) else typeset(operand)
+    return row("unit", name_box(name.name), Fence(left, inside, right))
+
+
+def _constant(text: str, kind: boxes.AtomKind) -> Callable[[Expr], Box]:
+    return lambda _: Atom(text, kind)
+
+
+_RULES: dict[str, Callable[[Any], Box]] = {
+    "Symbol": lambda symbol: name_box(symbol.name),
+    "Str": lambda string: Atom(string.name, "words"),
+    "Indexed": _indexed,
+    "IndexedBase": lambda base: typeset(base.label),
+    "Zero": _constant("0", "number"),
+    "Rational": _product,
+    "Float": _float,
+    "Infinity": _constant("∞", "number"),
+    "NegativeInfinity": lambda _: row("sum", boxes.NEGATIVE, typeset(S.Infinity)),
+    "ComplexInfinity": _constant("undefined", "name"),
+    "NaN": _constant("undefined", "name"),
+    "Pi": _constant("π", "letter"),
+    "Exp1": _constant("e", "letter"),
+    "ImaginaryUnit": _constant("i", "name"),
+    "EulerGamma": lambda _: Script(Atom("γ", "letter"), Atom("E", "name")),
+    "Add": _sum,
+    "Mul": _product,
+    "Pow": _product,
+    "exp": _product,
+    "Abs": lambda bars: Fence("|", typeset(arrangement.observation_first(bars.args[0])), "|"),
+    "UnevaluatedExpr": lambda held: typeset(held.args[0]),
+    "Sum": _series("Σ"),
+    "Product": _series("Π"),
+    "Integral": _integral,
+    "Derivative": _derivative,
+    "Piecewise": _cases,
+    "Tuple": _tuple,
+    "Mean": _mean,
+    **dict.fromkeys(arrangement.ORDER_STATISTICS, _order_statistic),
+    "Hat": lambda hat: _accented(typeset(hat.args[0]), "hat"),
+    "Named": _named,
+    "Partial": lambda partial: _partial(*partial.args),
+    "Operator": _operator,
+}
