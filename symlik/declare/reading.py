@@ -27,6 +27,7 @@ def declare(
     name: str | None = None,
     cdf: Any = None,
     normalize: bool = False,
+    check: bool = True,
 ) -> Declaration:
     x = plain_symbol(variable or "x", discrete)
     roster = read_roster({x.name: x}, params, known, covariates, listed_names(integers, "integers"))
