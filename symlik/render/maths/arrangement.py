@@ -54,19 +54,29 @@ def size(expr: Basic) -> int:
 def ordered_terms(total: Expr) -> list[Expr]:
     """Short before long and sums last, but led by a positive term: x − μ, 1 − p, θ + 1, 1 + x²."""
     terms = list(Add.make_args(total))
-    if len(terms) > 2 and len(total.free_symbols) == 1 and all(map(_is_monomial, terms)):
+    powers = [term.as_coeff_Mul()[1].as_base_exp() for term in terms if not term.is_Number]
+    is_polynomial = len({base for base, _ in powers}) == 1 and all(k.is_Integer and k > 0 for _, k in powers)
+    if len(terms) > 2 and is_polynomial:
         terms.sort(key=lambda term: -_degree(term))
     else:
-        number_leads = S.One in terms and len(terms) == 2 and max(map(_bare_size, terms)) > 1
-        terms.sort(key=lambda term: _term_key(term, number_leads))
+        terms.sort(key=lambda term: _term_key(term, _number_leads(terms)))
     leader = next((term for term in terms if not is_negated(term)), terms[0])
     terms.remove(leader)
     return [leader, *terms]
 
 
-def _is_monomial(term: Expr) -> bool:
-    base, power = term.as_coeff_Mul()[1].as_base_exp()
-    return bool(term.is_Number or (base.is_Symbol and power.is_Integer))
+def _number_leads(terms: list[Expr]) -> bool:
+    others = [term.as_coeff_Mul()[1] for term in terms if not term.is_Number]
+    if any(factor.is_Pow and factor.exp is S.Half for term in others for factor in Mul.make_args(term)):
+        return True
+    if (
+        len(terms) != 2
+        or len(others) != 1
+        or size(others[0]) == 1
+        or kind_of(others[0]) in ("floor", "ceiling")
+    ):
+        return False
+    return S.One in terms or all(map(is_negated, terms))
 
 
 def _degree(term: Expr) -> int:
@@ -88,25 +98,33 @@ def _term_key(term: Expr, number_leads: bool) -> tuple[Any, ...]:
     else:
         stage = 0
     is_data = size(bare) == 1 and _mentions_data(bare)
-    return stage, is_negated(term), not is_data, size(bare), default_sort_key(bare)
+    return (
+        stage,
+        is_negated(term),
+        not is_data,
+        len(bare.free_symbols),
+        not bare.has(S.Pi),
+        size(bare),
+        default_sort_key(bare),
+    )
 
 
 def _mentions_data(expr: Basic) -> bool:
     return any(symbol.name in ("x", "y") for symbol in expr.atoms(Symbol))
 
 
-def _holds_observation(expr: Basic) -> bool:
+def holds_observation(expr: Basic) -> bool:
     if is_statistic(expr) or isinstance(expr, Sum):
         return False
     if isinstance(expr, Indexed | Symbol):
         return _mentions_data(expr)
-    return any(map(_holds_observation, expr.args))
+    return any(map(holds_observation, expr.args))
 
 
 def observation_first(difference: Expr) -> Expr:
     """Of d and −d, the one to write inside a square or bars: x − μ, not μ − x."""
     terms = Add.make_args(difference)
-    signs = {is_negated(term) for term in terms if _holds_observation(term)}
+    signs = {is_negated(term) for term in terms if holds_observation(term)}
     return (
         -difference if difference.is_Add and (signs == {True} or all(map(is_negated, terms))) else difference
     )

@@ -77,7 +77,7 @@ class Grid:
 
 Box: TypeAlias = Atom | Row | Fraction | Script | Root | Fence | Accent | BigOperator | Grid
 
-ONE = Atom("1", "number")
+ZERO, ONE = Atom("0", "number"), Atom("1", "number")
 NEGATIVE = Atom("−", "sign")
 PLUS, MINUS, TIMES, DOT = (Atom(sign, "binary") for sign in "+−×·")
 EQUALS = Atom("=", "relation")
@@ -119,6 +119,10 @@ def is_symbol(box: Box) -> bool:
     if isinstance(box, Script | Accent):
         return is_symbol(box.base if isinstance(box, Script) else box.body)
     return is_kind(box, "letter", "name", "number")
+
+
+def is_word(box: Box) -> bool:
+    return is_symbol(box) and any(is_kind(part, "name") for part in on_the_line(box))
 
 
 def on_the_line(box: Box) -> Iterator[Box]:

@@ -9,6 +9,7 @@ from sympy import And, Basic, Contains, FiniteSet, Interval, Not, Or, S, Union, 
 from sympy.core.relational import Relational
 
 from symlik.render.maths import boxes
+from symlik.render.maths.arrangement import holds_observation
 from symlik.render.maths.boxes import Atom, Box, Fence, bracket, joined, row
 
 Typeset = Callable[[Any], Box]
@@ -67,8 +68,15 @@ def _links(first: list[Any], second: list[Any]) -> bool:
     return bool(first[-1] == second[0] and not second[0].is_number)
 
 
+def _is_subject(side: Basic, other: Basic) -> bool:
+    """θ > 0 rather than 0 < θ, and x < θ rather than θ > x."""
+    if other.is_number:
+        return not side.is_number
+    return bool(side.is_symbol and holds_observation(side) and not holds_observation(other))
+
+
 def _chain_box(chain: list[Any], typeset: Typeset) -> Box:
-    if len(chain) == 3 and chain[0].is_number and not chain[2].is_number:
+    if len(chain) == 3 and chain[1] != "=" and _is_subject(chain[2], chain[0]):
         chain = [chain[2], _MIRRORED[chain[1]], chain[0]]
     return row(
         "list", *(Atom(part, "relation") if isinstance(part, str) else typeset(part) for part in chain)

@@ -47,13 +47,17 @@ def closed(applied: Row) -> Box:
     return call(head, operand) if is_symbol(operand) else Row(applied.items, "unit")
 
 
+def _is_lettered_call(box: Box) -> bool:
+    match box:
+        case Row((head, Fence()), "unit"):
+            return is_symbol(head)
+    return False
+
+
 def raised(base: Box, exponent: Box) -> Box:
     if isinstance(base, Script) and base.above is None:
         return Script(base.base, base.below, exponent)
-    is_called = isinstance(base, Row) and base.kind == "unit" and isinstance(base.items[-1], Fence)
-    if isinstance(base, Atom | Fence | boxes.Accent) or (
-        is_called and not is_kind(base.items[0], "function")
-    ):  # type: ignore[union-attr]
+    if isinstance(base, Atom | Fence | boxes.Accent) or _is_lettered_call(base):
         return Script(base, above=exponent)
     return Script(bracket(base), above=exponent)
 
@@ -64,9 +68,15 @@ def subscripted(base: Box, index: Box) -> Box:
     return Script(base, index)
 
 
+def _is_letter(box: Box) -> bool:
+    """One letter or number, with no power: it can follow log, or precede !, without brackets."""
+    is_raised = isinstance(box, Script) and box.above is not None
+    return is_symbol(box) and not is_raised and not boxes.is_word(box)
+
+
 def _log(argument: Box) -> Box:
     head = Atom("log", "function")
-    is_plain = is_symbol(argument) and not (isinstance(argument, Script) and argument.above)
+    is_plain = _is_letter(argument)
     is_gamma = isinstance(argument, Row) and argument.kind == "unit" and argument.items[0] in (_GAMMA, _BETA)
     is_enclosed = isinstance(argument, Fence) or (isinstance(argument, Grid) and argument.kind == "binomial")
     return (
@@ -77,8 +87,7 @@ def _log(argument: Box) -> Box:
 
 
 def _factorial(argument: Box) -> Box:
-    is_plain = is_symbol(argument) and not (isinstance(argument, Script) and argument.above)
-    return row("unit", argument if is_plain else bracket(argument), _FACTORIAL)
+    return row("unit", argument if _is_letter(argument) else bracket(argument), _FACTORIAL)
 
 
 def _polygamma(order: Box, argument: Box) -> Box:
@@ -90,7 +99,7 @@ def _polygamma(order: Box, argument: Box) -> Box:
 
 def _incomplete_beta(letter: str) -> Callable[..., Box]:
     def rule(a: Box, b: Box, start: Box, end: Box) -> Box:
-        limits = end if start == Atom("0", "number") else joined((start, end))
+        limits = end if start == boxes.ZERO else joined((start, end))
         if is_symbol(limits):
             return call(Script(Atom(letter, "letter"), limits), a, b)
         return call(Atom(letter, "letter"), joined((limits, joined((a, b))), boxes.SEMICOLON))
@@ -130,7 +139,7 @@ RULES: dict[str, Callable[..., Box]] = {
     "factorial": _factorial,
     "binomial": lambda top, bottom: Grid(((top,), (bottom,)), "binomial"),
     "RisingFactorial": lambda base, count: Script(Fence("(", base, ")"), count),
-    "LambertW": lambda argument, branch=Atom("0", "number"): _of_order("W")(branch, argument),
+    "LambertW": lambda argument, branch=boxes.ZERO: _of_order("W")(branch, argument),
     "besseli": _of_order("I"),
     "besselj": _of_order("J"),
     "besselk": _of_order("K"),

@@ -119,9 +119,7 @@ def _side_by_side(factors: list[Box]) -> Box:
 
 def _gap(left: Box, right: Box) -> Box:
     first = next(part for part in boxes.on_the_line(right) if not isinstance(part, Row | Script | Accent))
-    words = [
-        is_symbol(box) and any(is_kind(p, "name") for p in boxes.on_the_line(box)) for box in (left, right)
-    ]
+    words = [boxes.is_word(left), boxes.is_word(right)]
     if is_kind(first, "number") or all(words) or (words[0] and isinstance(first, Fence)):
         return boxes.DOT
     if isinstance(first, BigOperator) or is_kind(first, "function"):
