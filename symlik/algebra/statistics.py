@@ -108,6 +108,27 @@ class Median(Reduction):
     operator = "median"
 
 
+class Average(Expr):
+    """Average(term, columns): a mean while it is being worked on, its term still in a row's own symbols."""
+
+    is_commutative = True
+    is_real = True
+
+    @property
+    def function(self) -> Expr:
+        return self.args[0]
+
+    @property
+    def free_symbols(self) -> set[Basic]:
+        return self.function.free_symbols - set(self.args[1])
+
+    def _eval_is_positive(self) -> bool | None:
+        return self.function.is_positive or None
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
+        return Average(self.function.diff(symbol), self.args[1])
+
+
 @dataclass(frozen=True)
 class SymbolicSample:
     """Turns expressions in one row's columns into statistics of n rows."""

@@ -1,0 +1,181 @@
+"""The sign prover. Its answers are proofs; where it finds none it says UNKNOWN."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import reduce
+from operator import or_
+
+from sympy import Add, And, Basic, Dummy, Eq, Expr, Max, Min, Not, Piecewise, S, Symbol, exp
+from sympy.core.relational import Relational
+
+from symlik.algebra.charts import Gap, atlases
+from symlik.algebra.factoring import factors_of
+from symlik.algebra.function_signs import function_sign
+from symlik.algebra.inequality import Inequality
+from symlik.algebra.sign import Sign
+from symlik.algebra.sum_signs import sum_sign
+
+__all__ = ["Facts", "Sign"]
+
+DEPTH = 5
+
+
+class Facts:
+    """Inequalities taken as given, beside the assumptions that symbols carry.
+
+    A sign is claimed at every point that meets the facts and at which the expression is defined.
+    Inequalities that bind only some rows (`when`) are not used.
+
+    >>> from sympy import Symbol, log
+    >>> p = Symbol("p", positive=True)
+    >>> Facts([Inequality(S.One, p, strict=True)]).sign(p + log(1 - p))
+    <Sign.NEGATIVE: frozenset({-1})>
+    """
+
+    def __init__(self, inequalities: Iterable[Inequality] = (), depth: int = DEPTH) -> None:
+        self.inequalities = tuple(dict.fromkeys(fact for fact in inequalities if fact.when is S.true))
+        self.depth = depth
+        self._gaps = [(gap, fact.strict) for fact in self.inequalities if (gap := fact.gap).free_symbols]
+        self._signs: dict[Expr, Sign] = {}
+
+    def assuming(self, *inequalities: Inequality) -> Facts:
+        return Facts((*self.inequalities, *inequalities), self.depth)
+
+    def given(self, condition: Basic) -> Facts:
+        """These facts and what can be used of a SymPy condition."""
+        found = []
+        for part in And.make_args(condition):
+            if isinstance(part, Eq):
+                found += [Inequality(part.lhs, part.rhs, False), Inequality(part.rhs, part.lhs, False)]
+            elif isinstance(part, Relational) and part.rel_op != "!=":
+                found.append(Inequality(part.gts, part.lts, "=" not in part.rel_op))
+        return self.assuming(*found)
+
+    def positive(self, expr: Expr) -> bool:
+        return self.sign(expr) is Sign.POSITIVE
+
+    def negative(self, expr: Expr) -> bool:
+        return self.sign(expr) is Sign.NEGATIVE
+
+    def nonnegative(self, expr: Expr) -> bool:
+        return self.sign(expr) <= Sign.NONNEGATIVE
+
+    def nonpositive(self, expr: Expr) -> bool:
+        return self.sign(expr) <= Sign.NONPOSITIVE
+
+    def proves(self, inequality: Inequality) -> bool:
+        return self.sign(inequality.gap) <= (Sign.POSITIVE if inequality.strict else Sign.NONNEGATIVE)
+
+    def sign(self, expr: Expr) -> Sign:
+        if expr not in self._signs:
+            self._signs[expr] = self._sign(expr)
+        return self._signs[expr]
+
+    def _sign(self, expr: Expr) -> Sign:
+        if expr.is_number:
+            return Sign.assumed(expr)
+        if expr.is_Mul:
+            return reduce(Sign.__mul__, (self.sign(factor) for factor in expr.args))
+        if expr.is_Add:
+            return self._sum_sign(expr)
+        if expr.is_Symbol:
+            assumed = Sign.assumed(expr)
+            return assumed if assumed.settled else assumed & self._charted_sign(expr)
+        if isinstance(expr, Piecewise):
+            return self._piecewise_sign(expr)
+        if isinstance(expr, Max | Min):
+            return reduce(or_, (self._where_chosen(expr, choice).sign(choice) for choice in expr.args))
+        return Sign.POSITIVE if isinstance(expr, exp) else function_sign(expr, self)
+
+    def _where_chosen(self, extreme: Max | Min, choice: Expr) -> Facts:
+        pairs = [(choice, other)[:: 1 if isinstance(extreme, Max) else -1] for other in extreme.args]
+        return self.assuming(*(Inequality(greater, lesser, False) for greater, lesser in pairs))
+
+    def _piecewise_sign(self, expr: Piecewise) -> Sign:
+        signs, facts = [], self
+        for branch, condition in expr.args:
+            signs.append(facts.given(condition).sign(branch))
+            facts = facts.given(Not(condition))
+        return reduce(or_, signs)
+
+    def _sum_sign(self, expr: Add) -> Sign:
+        sign = Sign.ZERO
+        for term in expr.args:
+            if (sign := sign + self.sign(term)) is Sign.UNKNOWN:
+                break
+        if sign.settled:
+            return sign
+        sign &= self._stated_sign(expr)
+        if sign.settled or self.depth == 0:
+            return sign
+        number, factors = factors_of(expr)
+        found = Sign.assumed(number)
+        for factor, power in factors:
+            own = self._irreducible_sign(factor) if factor.is_Add else self.sign(factor)
+            if (found := found * own**power) is Sign.UNKNOWN:
+                break
+        return sign & found
+
+    def _irreducible_sign(self, expr: Add) -> Sign:
+        sign = reduce(Sign.__add__, (self.sign(term) for term in expr.args))
+        if not sign.settled:
+            sign &= self._stated_sign(expr)
+        if sign.settled:
+            return sign
+        if self._relevant(expr):
+            return sign & self._charted_sign(expr)
+        return sign & sum_sign(expr, Facts(depth=self.depth - 1))
+
+    def _stated_sign(self, expr: Expr) -> Sign:
+        """The sign of an expression that is a multiple of a given gap, linear or not."""
+        number, factors = factors_of(expr)
+        for gap, strict in self._gaps:
+            if gap.free_symbols >= expr.free_symbols:
+                own_number, own = factors_of(gap)
+                others = [(factor, power) for factor, power in own if (factor, power) not in factors]
+                if len(own) - len(others) == len(factors):
+                    scale = reduce(Sign.__mul__, (Sign.assumed(f) ** k for f, k in others), Sign.POSITIVE)
+                    if scale.strict:
+                        stated = Sign.POSITIVE if strict else Sign.NONNEGATIVE
+                        return stated * scale * Sign.assumed(number * own_number)
+        return Sign.UNKNOWN
+
+    def _relevant(self, expr: Expr) -> tuple[Gap, ...]:
+        """The gaps that are linked to the expression through shared symbols and say something new."""
+        gaps = [gap for gap in self._gaps if not _is_assumed(*gap)]
+        symbols, size = set(expr.free_symbols), 0
+        while size < len(symbols):
+            size = len(symbols)
+            symbols.update(*(gap.free_symbols for gap, _ in gaps if gap.free_symbols & symbols))
+        return tuple(gap for gap in gaps if gap[0].free_symbols & symbols)
+
+    def _charted_sign(self, expr: Expr) -> Sign:
+        sign, gaps = Sign.UNKNOWN, self._relevant(expr)
+        if not gaps:
+            return sign
+        expr = expr.xreplace({node: _stand_in(self.sign(node)) for node in _binders(expr)})
+        plain = Facts(depth=self.depth)
+        for atlas in atlases(gaps):
+            # A chart on which the expression is undefined makes no claim.
+            images = [expr.xreplace(chart) for chart in atlas]
+            defined = [image for image in images if not image.has(S.NaN, S.ComplexInfinity)]
+            if defined and (sign := sign & reduce(or_, map(plain.sign, defined))).settled:
+                break
+        return sign
+
+
+def _is_assumed(gap: Expr, strict: bool) -> bool:
+    lone = gap.as_coeff_Mul()[1].is_Symbol
+    return bool(lone and (gap.is_positive if strict else gap.is_nonnegative))
+
+
+def _binders(expr: Basic) -> list[Expr]:
+    """The outermost sums, means and integrals, whose own variables no chart may touch."""
+    if hasattr(expr, "function"):
+        return [expr]
+    return [node for argument in expr.args for node in _binders(argument)]
+
+
+def _stand_in(sign: Sign) -> Symbol:
+    return Dummy(real=True) if sign is Sign.UNKNOWN else Dummy(**{sign.name.lower(): True})
