@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import takewhile
 from random import Random
 
 from sympy import Expr, Rational, S, Symbol
@@ -18,7 +19,7 @@ Point = dict[Symbol, Rational]
 # Moderate, and none of them a value such as 1 or 1/2 at which a wrong formula is right by chance.
 STEPS = tuple(Rational(tenths, 10) for tenths in (17, 7, 23, 13, 34, 6, 28, 9, 19, 42, 12))
 SHARES = tuple(Rational(hundredths, 100) for hundredths in (35, 70, 20, 55, 85, 30, 65, 15, 45, 80, 60))
-ATTEMPTS = 300
+ATTEMPTS = 600
 # After this many failures the steps range over orders of magnitude, and the symbols change order.
 MODERATE_ATTEMPTS = 25
 
@@ -28,29 +29,39 @@ def feasible_points(declaration: Declaration, count: int) -> list[Point]:
 
     A name that may be negative is so at one of the first two points.
     """
-    symbols = (*declaration.params, *declaration.known, *declaration.covariates)
-    points = []
-    for number in range(count):
-        point = _point(symbols, declaration.constraints, number)
-        if point is None:
-            break
-        points.append(dict(point))
-    return points
+    found = (_point(_unknowns(declaration), declaration.constraints, number) for number in range(count))
+    return [dict(point) for point in takewhile(lambda point: point is not None, found) if point is not None]
+
+
+def outlying_points(declaration: Declaration) -> list[Point]:
+    """Two points nearer the ends of the constraints, where a constraint that is too loose shows."""
+    found = (_point(_unknowns(declaration), declaration.constraints, number, True) for number in (2, 3))
+    return [dict(point) for point in found if point is not None]
+
+
+def _unknowns(declaration: Declaration) -> tuple[Symbol, ...]:
+    return (*declaration.params, *declaration.known, *declaration.covariates)
 
 
 @lru_cache(maxsize=512)
-def _point(symbols: tuple[Symbol, ...], constraints: tuple[Inequality, ...], number: int) -> Point | None:
+def _point(
+    symbols: tuple[Symbol, ...], constraints: tuple[Inequality, ...], number: int, outlying: bool = False
+) -> Point | None:
     random = Random(number)
     order = list(symbols)
     gaps = [(constraint, constraint.gap, constraint.symbols) for constraint in constraints]
-    for attempt in range(ATTEMPTS):
+    for attempt in range(ATTEMPTS // (1 + len(symbols))):
         point: Point = {}
         for position, symbol in enumerate(order):
             due = [(c, gap) for c, gap, names in gaps if symbol in names and names <= {symbol, *point}]
             due = [(c, gap.xreplace(point)) for c, gap in due if c.when.xreplace(point) is not S.false]
-            turn = random.randrange(10**4) if attempt else number + 3 * position
-            scale = Rational(10) ** random.randint(-3, 3) if attempt > MODERATE_ATTEMPTS else S.One
-            point[symbol] = _choose(symbol, *_range_of(symbol, [gap for _, gap in due]), turn, scale)
+            turn = random.randrange(10**4) if attempt else number + position * (3 + number // 2)
+            step, share = STEPS[turn % len(STEPS)], SHARES[turn % len(SHARES)]
+            if outlying:
+                step, share = (step / 7, share / 30) if turn % 2 else (step * 4, 1 - share / 30)
+            if attempt > MODERATE_ATTEMPTS:
+                step *= Rational(10) ** random.randint(-3, 3)
+            point[symbol] = _choose(symbol, [gap for _, gap in due], step * (-1) ** turn, share)
             if not all(_holds(gap.xreplace(point), c.strict) for c, gap in due):
                 break
         else:
@@ -76,19 +87,17 @@ def _range_of(symbol: Symbol, gaps: Sequence[Expr]) -> tuple[Rational | None, Ra
     return max(lows, default=None), min(highs, default=None)
 
 
-def _choose(
-    symbol: Symbol, low: Rational | None, high: Rational | None, turn: int, scale: Rational
-) -> Rational:
-    step = STEPS[turn % len(STEPS)] * scale
+def _choose(symbol: Symbol, gaps: Sequence[Expr], step: Rational, share: Rational) -> Rational:
+    """A `share` of the way between two bounds, a `step` away from one, or a signed step from 0."""
+    low, high = _range_of(symbol, gaps)
+    size = abs(step)
     if symbol.is_integer:
-        step = S(math.ceil(2 * step))
+        size = S(math.ceil(2 * size))
         low, high = low and S(math.ceil(low)), high and S(math.floor(high))
     if low is not None and high is not None:
-        if symbol.is_integer:
-            return low + (turn if high - low < 3 else step) % max(1, high - low + 1)
-        return low + (high - low) * SHARES[turn % len(SHARES)]
+        return low + (math.floor((high - low + 1) * share) if symbol.is_integer else (high - low) * share)
     if low is not None:
-        return low + step
+        return low + size
     if high is not None:
-        return high - step
-    return (step if symbol.is_integer else step / 2) * (-1) ** turn
+        return high - size
+    return (size if symbol.is_integer else size / 2) * (1 if step > 0 else -1)

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sympy import Symbol
+from sympy import Symbol, true
+from sympy.logic.boolalg import Boolean
 
 from symlik.algebra.inequality import Inequality
 from symlik.algebra.parser import Clause, Source, canonical_name, clauses_of, read_inequalities
@@ -34,12 +35,14 @@ def plain_symbol(name: str, integer: bool | None = False) -> Symbol:
 
 def source_of(value: Any, argument: str) -> Source:
     """An argument that holds a comma-separated list. A list or tuple of texts is as good."""
-    if isinstance(value, list | tuple) and all(isinstance(item, str | Symbol) for item in value):
-        value = ", ".join(map(str, value))
+    items = value if isinstance(value, list | tuple) else [value]
+    if all(isinstance(item, str | Boolean) for item in items):
+        # A SymPy condition that its symbols' assumptions settled is already True.
+        value = ", ".join(str(item) for item in items if item is not true)
     if not isinstance(value, str | None):
         raise DeclarationError(
-            f'{argument}= is a {type(value).__name__}, not text. Write it as in "0 < x < 1" or "mu, sigma > 0"; '
-            "the values of known constants are given to fit."
+            f'{argument}= is a {type(value).__name__}, not text. Write it as in "0 < x < 1" or '
+            '"mu, sigma > 0". The values of known constants are given to fit.'
         )
     return Source(value or "", f"{argument}=")
 
@@ -73,15 +76,20 @@ def read_roster(
         raise DeclarationError(
             f"{len(everyone)} names are declared, and the limit is {MAX_PARAMETERS}. Use a smaller model."
         )
-    if strangers := whole - taken - set(map(canonical_name, everyone)):
-        raise DeclarationError(
-            f"integers= names {min(strangers)}, which is not declared. Add it to params=, known= or covariates=."
-        )
     scope = {**existing, **everyone}
     constraints = [link for source in sources.values() for link in read_inequalities(source, scope)]
     return Roster(
         tuple(symbols["params"]), tuple(symbols["known"]), tuple(symbols["covariates"]), (*constraints,)
     )
+
+
+def check_declared(names: Iterable[str], symbols: Mapping[str, Symbol], argument: str) -> None:
+    declared = set(map(canonical_name, symbols))
+    for name in names:
+        if canonical_name(name) not in declared:
+            raise DeclarationError(
+                f"{argument}= names {name}, which is not declared. Check its spelling, or declare it."
+            )
 
 
 def _roles(clauses: Mapping[str, list[Clause]]) -> dict[str, tuple[str, str]]:

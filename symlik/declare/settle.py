@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from sympy import Abs, Expr, S, Symbol, ceiling, floor
+from sympy import Abs, And, Expr, Mul, Not, S, Symbol, ceiling, floor
 
 from symlik.algebra.inequality import Inequality
 from symlik.declare.declaration import Declaration, Mixture
@@ -26,6 +26,23 @@ def settle(draft: Declaration) -> Declaration:
     signed = _signed((*draft.params, *draft.known, *draft.covariates), draft.constraints)
     signed |= _signed((x,), [edge.replace(signed) for edge in draft.support])
     return with_symbols(draft, signed)
+
+
+def with_indicators_as_support(draft: Declaration) -> Declaration:
+    """Piecewise((f, 0 < x < b), (0, True))  ->  f, on the support 0 < x < b."""
+    factors, support = [], list(draft.support)
+    for factor in Mul.make_args(draft.density):
+        live = [k for k, (value, _) in enumerate(factor.args) if value != 0] if factor.is_Piecewise else []
+        if len(live) == 1:
+            value, condition = factor.args[live[0]]
+            earlier = (Not(branch.cond).to_nnf(False) for branch in factor.args[: live[0]])
+            links = And.make_args(And(condition, *earlier))
+            if all(hasattr(link, "gts") and link.has(draft.variable) for link in links):
+                links = sorted(links, key=lambda link: (not link.gts.has(draft.variable), str(link)))
+                support += [Inequality(link.gts, link.lts, link.rel_op in ("<", ">")) for link in links]
+                factor = value
+        factors.append(factor)
+    return replace(draft, density=Mul(*factors), support=tuple(support))
 
 
 def with_symbols(declaration: Declaration, symbols: Mapping[Symbol, Symbol]) -> Declaration:
