@@ -17,6 +17,7 @@ from symlik.render.maths.width import text_width, width
 PAGE = Page(40.0, width)
 _LONGEST_INLINE = 24.0
 _COLUMN_GAP = 1.1
+_FIGURE_SIZE = r"width=0.75\linewidth,height=0.4\textheight,keepaspectratio"
 _HEADINGS = ("section", "subsection", "subsubsection", "paragraph")
 _PREAMBLE = r"""\documentclass[11pt,a4paper]{article}
 \usepackage[textwidth=16cm,textheight=24cm]{geometry}
@@ -71,7 +72,7 @@ def _blocks(blocks: Sequence[Block], level: int, figures: Mapping[Figure, str]) 
             case Table():
                 yield from _table(block)
             case Figure(_, caption) if block in figures:
-                image = rf"\includegraphics[width=0.8\linewidth,height=0.4\textheight,keepaspectratio]{{{figures[block]}}}"
+                image = rf"\includegraphics[{_FIGURE_SIZE}]{{{figures[block]}}}"
                 yield f"\n\\begin{{center}}\n{image}\\\\*\n{{\\small {_prose(caption)}}}\n\\end{{center}}\n"
             case Section(title, inner):
                 yield f"\n\\{_HEADINGS[min(level, 3)]}*{{{_prose(title)}}}\n"

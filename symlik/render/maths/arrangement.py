@@ -59,7 +59,8 @@ def ordered_terms(total: Expr) -> list[Expr]:
     if len(terms) > 2 and is_polynomial:
         terms.sort(key=lambda term: -_degree(term))
     else:
-        terms.sort(key=lambda term: _term_key(term, _number_leads(terms)))
+        number_leads = _number_leads(terms)
+        terms.sort(key=lambda term: _term_key(term, number_leads))
     leader = next((term for term in terms if not is_negated(term)), terms[0])
     terms.remove(leader)
     return [leader, *terms]

@@ -117,7 +117,7 @@ def _row_pieces(line: Row, page: Page, depth: int) -> Iterator[_Piece]:
         if item in _BETWEEN_FACTORS and line.kind == "product":
             yield _Piece(item, base + 2, opening=boxes.TIMES)
         elif is_kind(item, "relation", "binary", "words"):
-            yield _Piece(item, base + is_kind(item, "binary"))
+            yield from _pieces(item, page, depth, base + is_kind(item, "binary"))
         else:
             # Any other place is a last resort, for deep nesting.
             cost = (
@@ -156,9 +156,7 @@ def _opened(box: Box, page: Page) -> Row | None:
             return Row((Atom(kind, "function"), listed), "unit")
         case Atom(text, "words" | "name") if len(text) > 1:
             cut = text.rfind(" ", 1, len(text) // 2 + 1) + 1 or len(text) // 2
-            return Row(
-                (Row((Atom(text[:cut], "words"),), "unit"), Row((Atom(text[cut:], "words"),), "unit")), "unit"
-            )
+            return Row((Atom(text[:cut], "words"), Atom(text[cut:], "words")), "unit")
     return None
 
 

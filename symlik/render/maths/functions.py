@@ -91,10 +91,12 @@ def _factorial(argument: Box) -> Box:
 
 
 def _polygamma(order: Box, argument: Box) -> Box:
-    primes = {Atom(str(count), "number"): "′" * count for count in range(3)}.get(order)
-    if primes is None:
-        return call(Script(_PSI, above=Fence("(", order, ")")), argument)
-    return call(Script(_PSI, above=Atom(primes, "sign")) if primes else _PSI, argument)
+    match order:
+        case Atom("0"):
+            return call(_PSI, argument)
+        case Atom("1" | "2" as count):
+            return call(Script(_PSI, above=Atom("′" * int(count), "sign")), argument)
+    return call(Script(_PSI, above=Fence("(", order, ")")), argument)
 
 
 def _incomplete_beta(letter: str) -> Callable[..., Box]:

@@ -188,8 +188,9 @@ def _series(sign: str) -> Callable[[Expr], Box]:
 def _integral(integral: Expr) -> Box:
     box = _operand(integral.args[0], "∫")
     for variable, *ends in integral.args[1:]:
+        lower, upper = [None] * (2 - len(ends)) + [typeset(end) for end in ends]
         step = Row((Atom("d", "letter"), typeset(variable)), "unit")
-        box = Row((BigOperator("∫", *map(typeset, ends)), Row((box, boxes.THIN, step), "product")), "call")
+        box = Row((BigOperator("∫", lower, upper), Row((box, boxes.THIN, step), "product")), "call")
     return box
 
 

@@ -1,0 +1,3 @@
+from symlik.cli import main
+
+main()

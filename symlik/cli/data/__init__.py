@@ -1,0 +1,1 @@
+"""From a data file as people save it to the columns of numbers that a model needs."""

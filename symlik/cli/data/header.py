@@ -1,0 +1,94 @@
+"""Which row is the header, and which of its columns are meant."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from symlik.errors import DataError
+
+Rows = Sequence[Sequence[str]]
+_NOT_A_NAME = re.compile(
+    r"[^\w(\[]{0,3}\d.*|[-+]?(nan?|n/a|null|none|inf(inity)?|true|false)|#\w+.*[!?]|#n/a|[-.?]+"
+)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The header of the column for each role; None for one that has to be found."""
+
+    headers: Mapping[str, str | None]
+    variable: str
+    source: str
+
+
+def key(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _is_data(row: Sequence[str]) -> bool:
+    return any(_NOT_A_NAME.fullmatch(key(cell)) for cell in row)
+
+
+def _is_blank(row: Sequence[str]) -> bool:
+    return not any(map(key, row))
+
+
+def header_row(rows: Rows, wanted: Wanted) -> int | None:
+    """The first row with every column that was named. Failing that, the top of the first block with data.
+
+    None means that the data starts with no header.
+    """
+    names = {key(name) for name in wanted.headers.values() if name is not None}
+    for place, row in enumerate(rows):
+        if names and names <= set(map(key, row)):
+            return place
+    filled = [place for place, row in enumerate(rows) if not _is_blank(row) and not _is_remark(row)]
+    first = next((place for place in filled if _is_data(rows[place])), len(rows))
+    above = [place for place in filled if place < first]
+    while len(above) > 1 and above[-2] == above[-1] - 1:
+        above.pop()
+    return above[-1] if above else None
+
+
+def _is_remark(row: Sequence[str]) -> bool:
+    return row[0].startswith("# ")
+
+
+def places(header: Sequence[str], wanted: Wanted) -> dict[str, int]:
+    """The position of each role's column."""
+    found = {role: _place(header, name, wanted) for role, name in wanted.headers.items() if name is not None}
+    for role in wanted.headers.keys() - found.keys():
+        spare = [place for place, name in enumerate(header) if key(name) and place not in found.values()]
+        if len(spare) == 1:
+            found[role] = spare[0]
+        elif any(key(header[place]) == key(wanted.variable) for place in spare):
+            found[role] = _place(header, wanted.variable, wanted)
+        else:
+            raise DataError(
+                f"Cannot tell which column of {wanted.source} holds {role}. "
+                f"Its columns are {_listed(header)}. Name one with --column."
+            )
+    return found
+
+
+def _place(header: Sequence[str], name: str, wanted: Wanted) -> int:
+    matches = [place for place, cell in enumerate(header) if key(cell) == key(name)]
+    if len(matches) > 1:
+        matches = [place for place in matches if header[place].strip() == name.strip()] or matches
+    if len(matches) > 1:
+        raise DataError(f"{wanted.source} has {len(matches)} columns named '{name}'. Rename all but one.")
+    if not matches:
+        hint = ", or give --delimiter if the columns have run together" if len(header) == 1 else ""
+        raise DataError(
+            f"{wanted.source} has no column '{name}'. "
+            f"Its columns are {_listed(header)}. Name one of those{hint}."
+        )
+    return matches[0]
+
+
+def _listed(header: Sequence[str]) -> str:
+    names = [f"'{name.strip()[:60]}'" for name in header if key(name)]
+    return ", ".join(names[:20]) + (f" and {len(names) - 20} more" if len(names) > 20 else "")

@@ -1,0 +1,79 @@
+"""What the user said about the data file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
+
+from symlik.errors import DataError
+
+if TYPE_CHECKING:
+    from symlik.declare.declaration import Declaration
+
+# Roles that no model's own name can equal.
+RESPONSE, WEIGHTS = "the observations", "the weights"
+
+
+@dataclass(frozen=True)
+class Request:
+    data: str = "-"
+    columns: Sequence[str] | None = None
+    weights: str | None = None
+    event: str | None = None
+    lower: str | None = None
+    upper: str | None = None
+    delimiter: str | None = None
+    decimal: str = "."
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    drop_missing: bool = False
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> Request:
+        return cls(**{field.name: arguments[field.name] for field in fields(cls) if field.name in arguments})
+
+    def __post_init__(self) -> None:
+        if self.delimiter in ("tab", "\\t"):
+            object.__setattr__(self, "delimiter", "\t")
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise DataError(
+                f"Cannot split cells at {self.delimiter!r}. Give --delimiter one character, or tab."
+            )
+        if self.decimal not in (".", ","):
+            raise DataError(f"{self.decimal!r} is not a decimal mark. Give --decimal a point or a comma.")
+
+    @property
+    def source(self) -> str:
+        return "standard input" if self.data == "-" else self.data
+
+    def censoring(self, stated: str | None) -> str | None:
+        """The kind that was stated, else the kind that the columns imply."""
+        if stated:
+            return str(stated)
+        return "interval" if self.lower or self.upper else "right" if self.event else None
+
+    def wanted(self, declarations: Sequence[Declaration]) -> dict[str, str | None]:
+        """The header of the column for each role. None leaves the observations' column to be found."""
+        wanted: dict[str, str | None] = {role: role for d in declarations for role in roles(d).values()}
+        if RESPONSE in wanted:
+            wanted[RESPONSE] = None
+        given = [(role, getattr(self, role)) for role in ("event", "lower", "upper")]
+        for text in self.columns or ():
+            role, equals, header = text.partition("=")
+            given.append((role.strip(), header) if equals and role.strip() in wanted else (RESPONSE, text))
+        given = [(role, header) for role, header in given if header is not None]
+        for place, (role, header) in enumerate(given):
+            if role not in wanted or role in dict(given[:place]):
+                raise DataError(
+                    f"The model has no use for the column {header!r}. It takes one column each for "
+                    f"{', '.join(wanted)}; name a covariate's with --column NAME=COLUMN."
+                )
+        return wanted | dict(given) | ({} if self.weights is None else {WEIGHTS: self.weights})
+
+
+def roles(declaration: Declaration) -> dict[str, str]:
+    """The role of each of a model's columns, under the model's name for it."""
+    names = {"interval": ["lower", "upper"], None: [RESPONSE]}.get(declaration.censoring, [RESPONSE, "event"])
+    names += [covariate.name for covariate in declaration.covariates]
+    return dict(zip((column.name for column in declaration.columns), names, strict=True))

@@ -1,0 +1,134 @@
+"""From the MODEL argument and its options to a model."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+from symlik import catalog
+from symlik.cli.model_file import Recipe, read_model_file
+from symlik.errors import DeclarationError, SymlikError
+
+if TYPE_CHECKING:
+    from symlik.model import Model
+
+_ASSIGNMENT = re.compile(r"\s*(\w+)\s*=(?!=)(.*)", re.DOTALL)
+
+
+def number(text: str, option: str) -> float:
+    """A decimal or a fraction such as 1/8."""
+    try:
+        value = float(Fraction(text) if re.fullmatch(r"\s*-?\d+/\d+\s*", text) else text)
+    except (ValueError, ArithmeticError):
+        value = math.nan
+    if not math.isfinite(value):
+        raise SymlikError(
+            f"{option} needs a number, but got {text.strip()!r}. Write one such as 0.15 or 1/8."
+        )
+    return value
+
+
+def assignments(texts: Iterable[str], option: str) -> dict[str, str]:
+    result: dict[str, str] = {}
+    for text in texts:
+        found = _ASSIGNMENT.fullmatch(text)
+        if found is None or found[1] in result:
+            raise SymlikError(f"Cannot use {option} {text!r}. Write NAME=VALUE, once for each name.")
+        result[found[1]] = found[2].strip()
+    return result
+
+
+@dataclass(frozen=True)
+class Known:
+    """What --known gave: declarations such as "sigma > 0", and values such as sigma=2."""
+
+    declarations: list[str]
+    values: dict[str, float]
+
+    @classmethod
+    def read(cls, options: Iterable[str]) -> Known:
+        parts = [part for option in options for part in re.split(r",(?![^(]*\))", option)]
+        texts = assignments(filter(_ASSIGNMENT.fullmatch, parts), "--known")
+        values = {name: number(text, f"--known {name}") for name, text in texts.items()}
+        return cls([part for part in parts if not _ASSIGNMENT.fullmatch(part)], values)
+
+    def among(self, model: Model) -> Known:
+        """Only the values that this model has a name for."""
+        from symlik.algebra.parser import canonical_name
+
+        names = set(map(canonical_name, model.declaration.declared))
+        return replace(self, values={k: v for k, v in self.values.items() if canonical_name(k) in names})
+
+
+def recipe_of(argument: str, **options: Any) -> Recipe:
+    """A .toml file, a catalog name or a formula. Options that are given replace what a file says."""
+    if argument.lower().endswith(".toml"):
+        recipe = read_model_file(argument)
+    elif catalog.is_family(argument) or (re.fullmatch(r"[\w\s-]+", argument) and not options.get("params")):
+        recipe = Recipe(family=catalog.entry(argument).name)
+    else:
+        recipe = Recipe(density=argument)
+    return replace(recipe, **{key: value for key, value in options.items() if value})
+
+
+def build(recipe: Recipe, known: Known) -> Model:
+    model = _from_catalog(recipe, known) if recipe.family is not None else _from_formula(recipe, known)
+    if recipe.truncated:
+        model = model.truncated(recipe.truncated)
+    return model.censored(recipe.censored) if recipe.censored else model  # type: ignore[arg-type]
+
+
+def _listed(*declarations: str | None) -> str | None:
+    return ", ".join(filter(None, declarations)) or None
+
+
+def _from_formula(recipe: Recipe, known: Known) -> Model:
+    from symlik.model import Model
+
+    if recipe.substitute:
+        raise DeclarationError(
+            "--set (substitute) changes a catalog family. With a formula, edit the formula."
+        )
+    return Model(
+        recipe.density,
+        recipe.support,
+        recipe.params,
+        known=_listed(recipe.known, *known.declarations, *known.values),
+        covariates=recipe.covariates,
+        discrete=recipe.discrete,
+        integers=recipe.integers,
+        variable=recipe.variable,
+        name=recipe.name,
+        cdf=recipe.cdf,
+        normalize=recipe.normalize,
+    )
+
+
+def _from_catalog(recipe: Recipe, known: Known) -> Model:
+    from symlik.declare.substitute import make_known
+    from symlik.model import Model, family
+
+    _refuse_formula_options(recipe)
+    model = family(str(recipe.family))
+    constants = _listed(recipe.known, *known.declarations, *known.values)
+    if recipe.substitute:
+        names = {"params": recipe.params, "covariates": recipe.covariates, "integers": recipe.integers}
+        model = model.substitute(recipe.substitute, known=constants, **names)
+    elif constants:
+        model = Model.of(make_known(model.declaration, constants))
+    return Model.of(replace(model.declaration, name=recipe.name)) if recipe.name else model
+
+
+def _refuse_formula_options(recipe: Recipe) -> None:
+    unused = ["support", "discrete", "variable", "cdf", "normalize"]
+    unused += [] if recipe.substitute else ["params", "covariates", "integers"]
+    for key in unused:
+        if getattr(recipe, key):
+            raise DeclarationError(
+                f"{recipe.family} is a catalog family, so --{key} does not apply to it. "
+                "Change the family with --set or --truncate, or give a formula in place of its name."
+            )
