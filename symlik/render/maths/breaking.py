@@ -7,20 +7,19 @@ from dataclasses import dataclass
 from math import inf
 
 from symlik.render.maths import boxes
+from symlik.render.maths.abbreviation import Abbreviator
 from symlik.render.maths.boxes import (
     Accent,
     Atom,
     Box,
     Fence,
     Fraction,
-    Grid,
     Root,
     Row,
     Script,
     bracket,
     is_kind,
     is_row,
-    joined,
     row,
 )
 
@@ -57,35 +56,22 @@ class _Piece:
 
 
 def broken(box: Box, page: Page) -> list[Lines]:
-    """One display, followed by the entries of any matrix that is too wide to show whole."""
+    """One display, followed by the definitions of any letters that stand for parts of it."""
     if page.measure(box) <= page.room:
         return [Lines(None, (box,))]
-    items = list(box.items) if isinstance(box, Row) and box.kind == "list" else [box]
-    entries: list[Box] = []
-    for place, item in enumerate(items):
-        if isinstance(item, Grid) and item.kind == "matrix" and page.measure(item) > 0.75 * page.room:
-            items[place], definitions = _by_entries(item)
-            entries += definitions
-    return [_aligned(items, page), *(part for entry in entries for part in broken(entry, page))]
+    abbreviator = Abbreviator(box, page.measure, page.room)
+    pending, displays = [box], []
+    while pending:
+        short = abbreviator.shortened(pending[0])
+        short = _after(Atom("where ", "words"), short) if len(displays) == 1 else short
+        displays.append(_aligned(list(short.items) if is_row(short, "list") else [short], page))
+        pending = abbreviator.definitions[len(displays) - 1 :]
+    return displays
 
 
-def _by_entries(matrix: Grid) -> tuple[Box, list[Box]]:
-    """The matrix with letters for entries, and the equations that define the letters."""
-    rows = matrix.rows
-    symmetric = rows == tuple(zip(*rows, strict=True))
-
-    def label(j: int, k: int) -> Box:
-        numbers = [Atom(str(place + 1), "number") for place in (sorted((j, k)) if symmetric else (j, k))]
-        return Script(
-            Atom("M", "letter"), joined(numbers, Atom(",", "sign") if len(rows) > 9 else boxes.TIGHT)
-        )
-
-    places = [[(j, k) for k in range(len(line))] for j, line in enumerate(rows)]
-    definitions = {label(j, k): rows[j][k] for line in places for j, k in line}
-    outline: Box = Grid(tuple(tuple(label(j, k) for j, k in line) for line in places), "matrix")
-    if len(rows[0]) > 6:
-        outline = Fence("(", Script(Atom("M", "letter"), Atom("jk", "letter")), ")")
-    return outline, [row("list", name, boxes.EQUALS, value) for name, value in definitions.items()]
+def _after(word: Atom, definition: Row) -> Row:
+    name, *rest = definition.items
+    return Row((Row((word, name), "unit"), *rest), "list")
 
 
 def _aligned(items: list[Box], page: Page) -> Lines:
@@ -138,22 +124,10 @@ def _opened(box: Box, page: Page) -> Row | None:
             return Row((Fence("[", Row((top, _SLASH, bracket(bottom)), "sum"), "]"),), "unit")
         case Root(body):
             return _opened(Script(bracket(body), above=_HALF), page)
-        case Script(base, below, above) if (
-            above is not None and page.measure(Script(boxes.ONE, above=above)) > page.room / 2
-        ):
-            return Row((Script(base, below) if below else base, Atom("^", "binary"), bracket(above)), "sum")
         case Script(base, below, above) if opened := _opened(base, page):
             return Row((*opened.items[:-1], Script(opened.items[-1], below, above)), opened.kind)
         case Accent(body, "hat"):
             return Row((Atom("est", "function"), Fence("(", body, ")")), "unit")
-        case Grid(rows, "cases"):
-            cases = (row("list", value, boxes.QUAD, when) for value, when in rows)
-            return _opened(Fence("{", joined(cases, boxes.SEMICOLON), "}"), page)
-        case Grid(rows, kind):
-            listed = Fence(
-                "(", joined(map(joined, rows), boxes.SEMICOLON if kind == "matrix" else boxes.COMMA), ")"
-            )
-            return Row((Atom(kind, "function"), listed), "unit")
         case Atom(text, "words" | "name") if len(text) > 1:
             cut = text.rfind(" ", 1, len(text) // 2 + 1) + 1 or len(text) // 2
             return Row((Atom(text[:cut], "words"), Atom(text[cut:], "words")), "unit")

@@ -21,8 +21,10 @@ from symlik.render.maths.boxes import (
     slashed,
     with_slashes,
 )
+from symlik.render.maths.width import width
 
 _OPERATORS = {"Σ": "∑", "Π": "∏"}
+_BAR = "border-top: 0.06em solid; padding-bottom: 0.1em"
 _THIN = '<mspace width="0.17em"/>'
 
 
@@ -35,16 +37,25 @@ def write(box: Box, small: bool = False) -> str:
             return _tag("mrow", *(write(item, small) for item in (with_slashes(items) if small else items)))
         case Fraction(top, bottom):
             return write(slashed(box), small) if small else _tag("mfrac", write(top), write(bottom))
+        case Script(base, None, Atom("′" | "′′") as primes):
+            return _tag("mrow", write(base, small), write(primes, small))
         case Script(base, below, above):
             return _scripted(write(base, small), below, above, ("msub", "msup", "msubsup"))
         case Root(body):
             return _tag("msqrt", write(body, small))
         case Fence(left, body, right):
             return _fenced(left, write(body, small), right, is_tall(body) and not small)
-        case Accent(body, kind):
-            mark = {"hat": "ˆ", "bar": "¯"}[kind]
-            stretchy = str(not is_kind(body, "letter")).lower()
-            return f'<mover accent="true">{write(body, small)}<mo stretchy="{stretchy}">{mark}</mo></mover>'
+        case Accent(body, "bar"):
+            # A border is never thinner than a pixel, whereas a font's macron can vanish on screen.
+            bar = f'<mspace width="{width(body) - 0.1:.2f}em" style="{_BAR}"/>'
+            return f'<mover accent="true">{write(body, small)}{bar}</mover>'
+        case Accent(body):
+            hat = (
+                '<mo stretchy="false">ˆ</mo>'
+                if is_kind(body, "letter")
+                else '<mo stretchy="true">\u0302</mo>'
+            )
+            return f'<mover accent="true">{write(body, small)}{hat}</mover>'
         case BigOperator(sign, below, above, whole_sample):
             operator = f'<mo lspace="0" rspace="0.17em">{_OPERATORS.get(sign, sign)}</mo>'
             tags = ("msub", "msup", "msubsup") if sign == "∫" else ("munder", "mover", "munderover")
