@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -10,23 +11,19 @@ from typing import Any
 import numpy as np
 from sympy import Expr, Or, Piecewise, Symbol, true
 
+from symlik.algebra.gate import attempt
+from symlik.algebra.numeric import DIGITS, context, value_at
 from symlik.declare.declaration import Declaration
 from symlik.declare.mass import TOLERANCE, Integrator, Mass
 from symlik.declare.points import Point, feasible_points, outlying_points
-from symlik.declare.probe import Probe, Unsupported, precise_value
+from symlik.declare.probe import Probe, Unsupported
 from symlik.errors import DeclarationError
 
 ORDINARY_POINTS = 3
 
 
-def check_points(law: Declaration) -> list[Point]:
-    points = feasible_points(law, ORDINARY_POINTS)
-    if not points:
-        listed = ", ".join(str(constraint.relation()) for constraint in law.constraints)
-        raise DeclarationError(
-            f"No values were found that meet all of {listed}. Check the direction of each."
-        )
-    points += outlying_points(law)
+def _points(law: Declaration) -> list[Point]:
+    points = feasible_points(law, ORDINARY_POINTS) + outlying_points(law)
     return [point for k, point in enumerate(points) if point not in points[:k]]
 
 
@@ -39,7 +36,7 @@ def masses(law: Declaration) -> tuple[tuple[Point, Mass], ...]:
 def _masses(law: Declaration) -> tuple[tuple[Point, Mass], ...]:
     integrator = Integrator(law)
     try:
-        return tuple((point, integrator.mass(point)) for point in check_points(law))
+        return tuple((point, integrator.mass(point)) for point in _points(law))
     except Unsupported:
         return ()
 
@@ -56,16 +53,36 @@ def check_sign(law: Declaration) -> None:
     for point, mass in masses(law):
         for x in _suspects(mass):
             values = {**point, law.variable: x}
-            found = precise_value(law.density, values)
-            if found is None:
-                continue
-            unreal = not abs(found.imag) <= 1e-12 * abs(found.real)
-            if unreal or found.real < 0:
-                fault = "is not a real number" if unreal else f"is negative ({found.real:.4g})"
+            found = _precise(law.density, values)
+            if _leaves_the_reals(law.density, values) if found is None else found < -1e-300:
+                fault = "is not a real number" if found is None else f"is negative ({found:.4g})"
                 raise DeclarationError(
                     f"The density {fault}{at(values)}. Correct the formula, or rule that point out "
                     "in support= or params=."
                 )
+
+
+def _precise(expr: Expr, values: Mapping[Symbol, Any]) -> float | None:
+    """A second opinion, with digits to spare for the cancellation that extreme values bring."""
+    sizes = [abs(math.log10(abs(value))) for value in values.values() if value]
+    with context().workdps(DIGITS + 3 * int(max(sizes, default=0))):
+        found = attempt(lambda: value_at(expr, values), seconds=1)
+    return None if found is None else float(found)
+
+
+def _leaves_the_reals(expr: Expr, values: Mapping[Symbol, Any]) -> bool:
+    """Is there a step from ordinary numbers to no real value? An overflow or a 0/0 is not one."""
+    if expr.is_Piecewise:
+        return any(_leaves_the_reals(value, values) for value in _chosen(expr, values))
+    found = [_precise(argument, values) for argument in expr.args]
+    if None in found:
+        return _leaves_the_reals(expr.args[found.index(None)], values)
+    is_restricted = expr.is_Pow or type(expr).__name__ in ("log", "asin", "acos", "acosh", "atanh")
+    return is_restricted and ((found[0] or 0) < 0 if expr.is_Pow else found[0] != 0)
+
+
+def _chosen(table: Piecewise, values: Mapping[Symbol, Any]) -> list[Expr]:
+    return [value for value, when in table.args if value_at(when, values)][:1]
 
 
 def _suspects(mass: Mass) -> Iterator[float]:
@@ -87,7 +104,7 @@ def _is_confirmed(law: Declaration, point: Point, mass: Mass) -> bool:
         return True
     for x in mass.x[mass.quantile_nodes(5)] if mass.total else ():
         values = {**point, law.variable: float(x)}
-        precise, rough = precise_value(law.density, values), Probe(values).value(law.density)
+        precise, rough = _precise(law.density, values), Probe(values).value(law.density)
         if precise is None or not abs(precise - rough) <= 1e-7 * abs(rough):
             return False
     return True
@@ -157,9 +174,11 @@ def check_cdf(law: Declaration) -> None:
     except Unsupported:
         return
     for values, _, running, agrees in found:
-        precise = None if agrees else precise_value(law.cdf, values)
-        if precise is not None and not abs(precise - running) <= 10 * TOLERANCE:
-            claimed = f"{precise.real:.5g}" if precise.imag == 0 else "not a real number"
+        if agrees:
+            continue
+        precise = _precise(law.cdf, values)
+        if _leaves_the_reals(law.cdf, values) if precise is None else abs(precise - running) > 10 * TOLERANCE:
+            claimed = "not a real number" if precise is None else f"{precise:.5g}"
             raise DeclarationError(
                 f"cdf= is {claimed}{at(values)}, but the density gives {running:.5g}. "
                 f"Correct it to P(X <= {law.variable}), or leave it out to have it derived."

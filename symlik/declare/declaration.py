@@ -72,6 +72,11 @@ class Declaration:
         """Every name with its symbol, the sample size and the index included."""
         return self.declared | {s.name: s for s in (self.sample.size, self.sample.index)}
 
+    def covariates_with(self, new: tuple[Symbol, ...]) -> tuple[Symbol, ...]:
+        """More covariates, with a joint model's group still last."""
+        place = len(self.covariates) - bool(self.groups)
+        return (*self.covariates[:place], *new, *self.covariates[place:])
+
     def unused_name(self, *wishes: str) -> str:
         taken = self.declared
         names = chain(wishes, (f"{wishes[0]}_{number}" for number in count()))

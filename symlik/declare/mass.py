@@ -61,6 +61,17 @@ class Mass:
     def is_not_one(self) -> bool:
         return not self.total - 10 * self.error - TOLERANCE <= 1 <= self.total + self.doubt + TOLERANCE
 
+    @property
+    def diverges(self) -> bool:
+        """Is the mass still growing, decade by decade, at the farthest reach of floating point?"""
+        valued = np.flatnonzero(self.inside & ~np.isnan(self.shares))
+        if np.isfinite(self.beyond) or not len(valued):
+            return False
+        x, shares = np.abs(self.x[valued]), self.shares[valued]
+        remote = (x > FARTHEST / 10) | ((x > 0) & (x < 1e-200))
+        overflows = np.isnan(self.shares[self.inside]).any() and shares.max() > 1e250
+        return bool(overflows or shares[remote].sum() > 0.02 * self.total)
+
     def quantile_nodes(self, count: int) -> np.ndarray:
         """Positions of nodes spread through the bulk of the mass."""
         with np.errstate(all="ignore"):

@@ -13,6 +13,7 @@ from sympy import Expr, Rational, S, Symbol
 from symlik.algebra.inequality import Inequality
 from symlik.declare.declaration import Declaration
 from symlik.declare.support import linear_parts
+from symlik.errors import DeclarationError
 
 Point = dict[Symbol, Rational]
 
@@ -31,6 +32,14 @@ def feasible_points(declaration: Declaration, count: int) -> list[Point]:
     """
     found = (_point(_unknowns(declaration), declaration.constraints, number) for number in range(count))
     return [dict(point) for point in takewhile(lambda point: point is not None, found) if point is not None]
+
+
+def require_feasible(declaration: Declaration) -> None:
+    if not feasible_points(declaration, 1):
+        listed = ", ".join(str(constraint.relation()) for constraint in declaration.constraints)
+        raise DeclarationError(
+            f"No values were found that meet all of {listed}. Check the direction of each."
+        )
 
 
 def outlying_points(declaration: Declaration) -> list[Point]:

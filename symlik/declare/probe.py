@@ -14,8 +14,6 @@ import numpy as np
 import sympy as sp
 from sympy import Basic, Expr, Symbol
 
-from symlik.algebra.gate import attempt
-
 
 class Unsupported(Exception):
     """The formula holds something that cannot be evaluated here, such as an integral."""
@@ -189,19 +187,3 @@ class Probe:
         if name in _ELEMENTARY:
             return _plain(_ELEMENTARY[name](*(self._number(argument).value for argument in expr.args)))
         raise Unsupported
-
-
-def precise_value(expr: Expr, values: Mapping[Symbol, Any]) -> complex | None:
-    """The value in arbitrary precision: a second opinion before floating point is allowed to accuse."""
-    sizes = [abs(math.log10(abs(value))) for value in values.values() if value]
-    digits = 40 + 3 * int(max(sizes, default=0))
-
-    def evaluate(part: Basic) -> Basic:
-        if isinstance(part, sp.Piecewise):
-            return next((evaluate(value) for value, when in part.args if evaluate(when)), sp.S.Zero)
-        if part in values:
-            number = sp.Rational(values[part])
-            return number if number.is_Integer and abs(number) < 50 else sp.Float(number, digits)
-        return part.func(*map(evaluate, part.args)) if part.args else part
-
-    return attempt(lambda: complex(evaluate(expr).evalf(digits)), seconds=0.5)

@@ -12,6 +12,7 @@ from symlik.algebra.parser import Source, canonical_name, read_formula, read_ine
 from symlik.algebra.parser.names import is_name, tidy_name
 from symlik.declare import objects
 from symlik.declare.declaration import Declaration
+from symlik.declare.points import require_feasible
 from symlik.declare.roster import Roster, check_declared, listed_names, plain_symbol, read_roster, source_of
 from symlik.declare.settle import settle, with_indicators_as_support
 from symlik.errors import DeclarationError
@@ -87,7 +88,7 @@ def read_value(formula: Any, symbols: Mapping[str, Symbol], role: str) -> Expr:
 def _checked(declaration: Declaration, normalize: bool) -> Declaration:
     from symlik.declare import check  # NumPy loads only for a check.
 
-    check.check_points(declaration)
+    require_feasible(declaration)
     declaration = check.with_gaps_filled(declaration)
     if normalize:
         from symlik.declare.normalize import normalized

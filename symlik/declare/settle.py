@@ -23,8 +23,8 @@ def settle(draft: Declaration) -> Declaration:
     ]
     support = [_edge(edge, draft) for edge in edges if x in edge.symbols or edge.when is not S.true]
     draft = replace(draft, support=_distinct(support), constraints=_distinct(map(_tightened, constraints)))
-    signed = _signed((*draft.params, *draft.known, *draft.covariates), draft.constraints)
-    signed |= _signed((x,), [edge.replace(signed) for edge in draft.support])
+    signed = signed_symbols((*draft.params, *draft.known, *draft.covariates), draft.constraints)
+    signed |= signed_symbols((x,), [edge.replace(signed) for edge in draft.support])
     return with_symbols(draft, signed)
 
 
@@ -111,7 +111,7 @@ def _tightened(inequality: Inequality) -> Inequality:
     return replace(inequality, greater=greater, lesser=lesser, strict=False)
 
 
-def _signed(symbols: Sequence[Symbol], inequalities: Iterable[Inequality]) -> dict[Symbol, Symbol]:
+def signed_symbols(symbols: Sequence[Symbol], inequalities: Iterable[Inequality]) -> dict[Symbol, Symbol]:
     """Each symbol with the sign that the inequalities give it, one passing its sign to the next."""
     current = {symbol: plain_symbol(symbol.name, symbol.is_integer) for symbol in symbols}
     binding = [inequality for inequality in inequalities if inequality.when is S.true]

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import lru_cache
 
-from sympy import Abs, Add, Basic, Expr, Max, Min, Piecewise, S, Symbol, ceiling, exp, floor, log, oo, sqrt
+from sympy import Abs, Add, Basic, Expr, Max, Min, Mul, Piecewise, S, Symbol, ceiling, floor, oo, sqrt
 
+from symlik.algebra.factoring import factored
 from symlik.algebra.inequality import Inequality
+from symlik.algebra.isolation import bound_from
+from symlik.algebra.signs import Facts
 from symlik.declare.declaration import Declaration
 
 Bounds = tuple[Expr, Expr]
@@ -19,14 +22,15 @@ def support_bounds(declaration: Declaration) -> Bounds | None:
     A discrete law's finite ends are whole numbers that belong to the support.
     """
     law = declaration.uncensored or declaration
-    return solve_for(law.variable, law.support)
+    return solve_for(law.variable, law.support, law.constraints)
 
 
 @lru_cache(maxsize=256)
-def solve_for(x: Symbol, conditions: tuple[Inequality, ...]) -> Bounds | None:
+def solve_for(x: Symbol, conditions: tuple[Inequality, ...], given: tuple[Inequality, ...]) -> Bounds | None:
     cases: dict[Basic, list[Bounds]] = {}
+    facts = Facts(given)
     for condition in conditions:
-        bounds = _solve(condition.gap, x)
+        bounds = _solve(condition.gap, x, facts)
         if bounds is None:
             return None
         if x.is_integer:
@@ -68,51 +72,48 @@ def _extreme(kind: type[Expr], values: Iterable[Expr]) -> Expr:
     return kind(*distinct) if len(distinct) > 1 else next(iter(distinct), neutral)
 
 
-def _solve(gap: Expr, x: Symbol) -> Bounds | None:
+def _solve(gap: Expr, x: Symbol, facts: Facts) -> Bounds | None:
     """Where gap >= 0."""
+    if gap == floor(x) - x:  # Whole numbers only, which bounds nothing.
+        return -oo, oo
     if parts := linear_parts(gap, x):
-        return _half_line(*parts)
-    return _solve_quadratic(gap, x) or _solve_by_inverting(gap, x)
+        return _half_line(*parts, facts)
+    if found := bound_from(Inequality(gap, S.Zero, strict=False), x, facts):
+        return (found.value, oo) if found.direction > 0 else (-oo, found.value)
+    return _solve_quadratic(gap, x, facts) or _solve_absolute(gap, x, facts)
 
 
-def _half_line(slope: Expr, intercept: Expr) -> Bounds:
+def _half_line(slope: Expr, intercept: Expr, facts: Facts) -> Bounds:
     if slope == 0:
         return -oo, oo
     root = Add(*(-term / slope for term in Add.make_args(intercept)))
-    return _only(slope > 0, root, -oo), _only(slope < 0, root, oo)
+    rises, falls = slope_conditions(slope, facts)
+    return _only(rises, root, -oo), _only(falls, root, oo)
 
 
-def _solve_quadratic(gap: Expr, x: Symbol) -> Bounds | None:
+def slope_conditions(slope: Expr, facts: Facts) -> tuple[Basic, Basic]:
+    """When `slope` is positive, and when negative, in its factors of unknown sign alone."""
+    signs = {factor: facts.sign(factor) for factor in Mul.make_args(slope)}
+    doubtful = Mul(*(sign.direction if sign.strict else factor for factor, sign in signs.items()))
+    return doubtful > 0, doubtful < 0
+
+
+def _solve_quadratic(gap: Expr, x: Symbol, facts: Facts) -> Bounds | None:
     polynomial = gap.as_poly(x)
-    if polynomial is None or polynomial.degree() != 2 or not polynomial.LC().is_negative:
+    if polynomial is None or polynomial.degree() != 2 or not facts.negative(polynomial.LC()):
         return None
     a, b, c = polynomial.all_coeffs()
-    centre, reach = -b / (2 * a), sqrt(((b**2 - 4 * a * c) / (4 * a**2)).factor())
+    centre, reach = -b / (2 * a), sqrt(factored((b**2 - 4 * a * c) / (4 * a**2)))
     return centre - reach, centre + reach
 
 
-def _solve_by_inverting(gap: Expr, x: Symbol) -> Bounds | None:
-    """c*g(u) + d >= 0  ->  a condition on u, for g an absolute value or a monotone function."""
+def _solve_absolute(gap: Expr, x: Symbol, facts: Facts) -> Bounds | None:
+    """d - c*|u| >= 0  ->  d - c*u >= 0 and d + c*u >= 0, for c > 0."""
     offset, term = gap.as_independent(x, as_Add=True)
     factor, core = term.as_independent(x, as_Add=False)
-    if not (factor.is_positive or factor.is_negative):
+    if not (isinstance(core, Abs) and facts.negative(factor)):
         return None
-    level, side = -offset / factor, 1 if factor.is_positive else -1
-    if isinstance(core, Abs) and side < 0:
-        return _both(_solve(level - core.args[0], x), _solve(level + core.args[0], x))
-    if isinstance(core, log):
-        return _both(_solve(side * (core.args[0] - exp(level)), x), _solve(core.args[0], x))
-    if isinstance(core, exp) and level.is_positive:
-        return _solve(side * (core.args[0] - log(level)), x)
-    if core.is_Pow and not core.exp.has(x) and level.is_positive:
-        base, power = core.args
-        if (base.is_nonnegative or power.is_integer is False) and (power.is_positive or power.is_negative):
-            side *= 1 if power.is_positive else -1
-            return _both(_solve(side * (base - level ** (1 / power)), x), _solve(base, x))
-    return None
-
-
-def _both(one: Bounds | None, other: Bounds | None) -> Bounds | None:
+    one, other = (_solve(offset + side * factor * core.args[0], x, facts) for side in (1, -1))
     if one is None or other is None:
         return None
     return _extreme(Max, (one[0], other[0])), _extreme(Min, (one[1], other[1]))

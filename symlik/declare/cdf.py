@@ -1,0 +1,66 @@
+"""P(X <= x) and P(X > x) on the support: declared, else derived and verified, else left to quadrature."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from sympy import Add, And, Dummy, Expr, Integral, Piecewise, S, Sum, oo
+
+from symlik.declare.accumulate import accumulations
+from symlik.declare.clamp import extended
+from symlik.declare.declaration import Declaration
+from symlik.declare.support import support_bounds
+from symlik.declare.tails import complement
+
+
+@dataclass(frozen=True)
+class _Tails:
+    below: Expr
+    above: Expr
+
+
+def distribution_function(declaration: Declaration) -> Expr:
+    """P(X <= x) of the uncensored law, in its variable, valid on the support."""
+    law = declaration.uncensored or declaration
+    return _tails(law).below if law.cdf is None else law.cdf
+
+
+def survival_function(declaration: Declaration) -> Expr:
+    """P(X > x), likewise, in a form that keeps its digits far out in the tail."""
+    return _tails(declaration.uncensored or declaration).above
+
+
+def area(law: Declaration, after: Expr | None = None, up_to: Expr | None = None) -> Expr:
+    """The density's integral, or sum, over (after, up_to]. An end that is not given is the support's."""
+    x, bounds, density = law.variable, support_bounds(law), law.density
+    if bounds is None:
+        inside = And(*(~edge.when | (edge.gap >= 0) for edge in law.support))
+        bounds, density = (-oo, oo), Piecewise((density, inside), (0, True))
+    running = Dummy("k" if law.discrete else "t", **x.assumptions0)
+    low = bounds[0] if after is None else after + int(law.discrete)
+    limits = (running, low, bounds[1] if up_to is None else up_to)
+    return (Sum if law.discrete else Integral)(density.xreplace({x: running}), limits)
+
+
+@lru_cache(maxsize=128)
+def _tails(law: Declaration) -> _Tails:
+    x = law.variable
+    if law.mixture is not None:
+        parts = list(zip(law.mixture.weights, law.mixture.components, strict=True))
+        below = (w * extended(part, distribution_function(part), x, 0, law.support) for w, part in parts)
+        above = (w * extended(part, survival_function(part), x, 1, law.support) for w, part in parts)
+        return _Tails(Add(*below), Add(*above))
+    if law.cdf is not None:
+        return _Tails(law.cdf, complement(law.cdf, x))
+    return next(_derived(law), None) or _Tails(area(law, up_to=x), area(law, after=x))
+
+
+def _derived(law: Declaration) -> Iterator[_Tails]:
+    from symlik.declare.check import is_cdf  # NumPy loads only for a check.
+
+    for found in accumulations(law):
+        for below in found.distribution_functions():
+            if below is not S.NaN and is_cdf(law, below):
+                yield _Tails(below, complement(below, law.variable))

@@ -1,0 +1,49 @@
+"""Independent samples in one model. A last covariate says which sample each row is from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from sympy import Basic, Eq, Expr, Piecewise, S, floor
+
+from symlik.algebra.inequality import Inequality
+from symlik.declare.cdf import distribution_function
+from symlik.declare.censor import beneath_censoring
+from symlik.declare.combine import on_common_symbols, pooled, uncensored_laws
+from symlik.declare.declaration import Declaration
+from symlik.declare.points import require_feasible
+from symlik.declare.roster import plain_symbol
+from symlik.declare.settle import settle
+
+
+def join(samples: Mapping[str, Declaration], *, name: str | None = None) -> Declaration:
+    """Parameters, constants and covariates of the same name are the same."""
+    originals, example = uncensored_laws(list(samples.values()), "joint model")
+    laws = on_common_symbols([replace(law, cdf=distribution_function(law)) for law in originals])
+    draft = pooled(laws)
+    x, group = draft.variable, plain_symbol(draft.unused_name("group", "sample"), integer=True)
+    cases = [Eq(group, position) for position in range(len(laws))]
+    support, cdfs = list(draft.support), []
+    for law, case in zip(laws, cases, strict=True):
+        support += [replace(edge, when=case) for edge in law.support if edge not in draft.support]
+        counts_among_measurements = law.discrete and not draft.discrete
+        support += [Inequality(floor(x), x, strict=False, when=case)] if counts_among_measurements else []
+        cdfs.append(S(law.cdf).xreplace({x: floor(x)}) if counts_among_measurements else law.cdf)
+    positions = (Inequality(group, S.Zero, strict=False), Inequality(S(len(laws) - 1), group, strict=False))
+    joined = replace(
+        draft,
+        density=_by_case([law.density for law in laws], cases),
+        support=tuple(support),
+        constraints=draft.constraints + positions,
+        covariates=(*draft.covariates, group),
+        cdf=_by_case(cdfs, cases),
+        groups=tuple(map(str, samples)),
+        name=name,
+    )
+    require_feasible(joined := settle(joined))
+    return beneath_censoring(example, joined)
+
+
+def _by_case(values: Sequence[Expr], cases: Sequence[Basic]) -> Expr:
+    return Piecewise(*zip(values, cases, strict=True))
