@@ -10,11 +10,17 @@ from sympy import Expr, ImmutableMatrix, Symbol
 
 from symlik import declare
 from symlik.declare.declaration import Censoring, Declaration
+from symlik.derive import likelihood
 from symlik.derive.derivation import Derivation
+from symlik.derive.points import read_point
 
 if TYPE_CHECKING:
     import numpy as np
 
+    from symlik.derive.exponential_family import ExponentialFamily
+    from symlik.derive.mle import MaximumLikelihood
+    from symlik.derive.mlr import MonotoneRatio
+    from symlik.derive.sufficiency import Sufficiency
     from symlik.fit import Fit, Fits, Fitter
 
 
@@ -111,13 +117,72 @@ class Model:
 
         return Model.of(censor(self.declaration, kind))
 
-    def truncated(
-        self, window: str, *, known: str | None = None, covariates: str | None = None
-    ) -> Model:
+    def truncated(self, window: str, *, known: str | None = None, covariates: str | None = None) -> Model:
         """The law given that the observation falls in `window`, such as "x > 2"."""
         from symlik.declare.truncate import truncate
 
         return Model.of(truncate(self.declaration, window, known=known, covariates=covariates))
+
+    # Derivations, for a sample of symbolic size n
+
+    def likelihood(self) -> Expr:
+        """L(θ), with every constant and the indicator of any moving support."""
+        return likelihood.likelihood(self._derivation.form)
+
+    def log_likelihood(self) -> Expr:
+        """log L(θ), with every constant."""
+        return likelihood.log_likelihood(self._derivation.form)
+
+    def score(self) -> dict[str, Expr]:
+        """The derivative of the log-likelihood in each parameter."""
+        return likelihood.score(self._derivation.form)
+
+    def likelihood_ratio(self, numerator: Any = None, denominator: Any = None) -> Expr:
+        """L at one point over L at another. A point maps names to values, or is a lone parameter's value.
+
+        What a point leaves out is the symbol <name>_2 above and <name>_1 below.
+        """
+        points = (read_point(self.declaration, point) for point in (numerator, denominator))
+        return likelihood.likelihood_ratio(self._derivation.form, *points)
+
+    def mle(self) -> MaximumLikelihood:
+        """Each parameter's maximum likelihood estimator, with the proof."""
+        return self._derivation.mle
+
+    def sufficient(self) -> Sufficiency:
+        """The factorisation L = g·h and its statistic, with verdicts on minimality and completeness."""
+        return self._derivation.sufficiency
+
+    def exponential_family(self) -> ExponentialFamily:
+        """The natural parameters, statistics and log-partition function, if there are any."""
+        from symlik.derive.exponential_family import exponential_family
+
+        return exponential_family(self._derivation.form)
+
+    def mlr(self, n: int | None = None) -> MonotoneRatio:
+        """Whether the likelihood ratio is monotone in a statistic: for samples of `n`, or of every size."""
+        from symlik.derive.mlr import mlr
+
+        return mlr(self._derivation.form, n)
+
+    def observed_information(self) -> ImmutableMatrix:
+        """Minus the second derivatives of the log-likelihood."""
+        from symlik.derive.information import observed_information
+
+        return observed_information(self._derivation.form)
+
+    def fisher_information(self) -> ImmutableMatrix:
+        """The expected information in n observations."""
+        from symlik.derive.information import fisher_information
+
+        return fisher_information(self._derivation.form)
+
+    def cramer_rao_bound(self, target: Any = None) -> Any:
+        """The least variance of an unbiased estimator of the parameters, or of a function of them."""
+        from symlik.derive.information import cramer_rao_bound
+
+        function = None if target is None else declare.read_expression(self.declaration, target)
+        return cramer_rao_bound(self._derivation.form, function)
 
     # Numbers
 

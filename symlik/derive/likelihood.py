@@ -1,0 +1,182 @@
+"""The likelihood of n rows, its logarithm, its score and its ratios, in the forms that textbooks print."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from sympy import Add, And, Basic, Expr, Mul, Piecewise, Pow, S, Symbol, exp, gamma, log, loggamma, oo
+
+from symlik.algebra.factoring import factored, times
+from symlik.algebra.inequality import Inequality
+from symlik.algebra.separation import linear_parts, separate
+from symlik.algebra.statistics import Indicator, Largest, Smallest
+from symlik.declare.declaration import Declaration
+from symlik.derive.normal_form import Edge, NormalForm
+
+Point = Mapping[Symbol, Expr]
+
+
+def likelihood(form: NormalForm) -> Expr:
+    return as_product(form, form.log_density) * Indicator(support_condition(form))
+
+
+def log_likelihood(form: NormalForm) -> Expr:
+    inside = as_sum(form, form.log_density)
+    return Piecewise((inside, support_condition(form)), (-oo, True)) if form.has_moving_support else inside
+
+
+def score(form: NormalForm) -> dict[str, Expr]:
+    return {param.name: as_sum(form, form.log_density.diff(param)) for param in form.declaration.params}
+
+
+def likelihood_ratio(
+    form: NormalForm, numerator: Point | None = None, denominator: Point | None = None
+) -> Expr:
+    first, second = paired_symbols(form.declaration)
+    # Numbers go in last, so that what is free of the parameters cancels first.
+    columns, pair = form.declaration.columns, (*first.values(), *second.values())
+    difference = form.log_density.xreplace(second) - form.log_density.xreplace(first)
+    parts = separate(difference, columns, pair, form.facts)
+    if not parts.rest:
+        difference = Add(parts.constant, parts.base, *(t.coefficient * t.statistic for t in parts.terms))
+    inside = support_condition(form)
+    ratio = (
+        as_product(form, difference) * Indicator(inside.xreplace(second)) / Indicator(inside.xreplace(first))
+    )
+    points = {second[param]: value for param, value in (numerator or {}).items()}
+    return ratio.xreplace(points | {first[param]: value for param, value in (denominator or {}).items()})
+
+
+def paired_symbols(declaration: Declaration) -> tuple[dict[Symbol, Symbol], dict[Symbol, Symbol]]:
+    """Two new symbols for each parameter: <name>_1 and <name>_2."""
+    first, second = (
+        {param: marked(declaration, param, mark) for param in declaration.params} for mark in "12"
+    )
+    return first, second
+
+
+def marked(declaration: Declaration, param: Symbol, mark: str) -> Symbol:
+    return Symbol(declaration.unused_name(f"{param.name}_{mark}"), **param.assumptions0)
+
+
+def extreme_term(edge: Edge) -> Expr:
+    """The term whose extreme over all rows is the edge's extreme over the rows that it binds."""
+    return Piecewise((edge.statistic, edge.when), (-oo if edge.upper else oo, True))
+
+
+def support_condition(form: NormalForm) -> Basic:
+    """That the whole sample lies in the part of the support that moves with the parameters."""
+    sample = form.declaration.sample
+    conditions = [
+        edge.inequality(sample.reduce(Largest if edge.upper else Smallest, extreme_term(edge))).relation()
+        for edge in form.edges
+    ]
+    for tangled in form.tangled_support:
+        least = sample.reduce(Smallest, Piecewise((tangled.gap, tangled.when), (oo, True)))
+        conditions.append(Inequality(least, S.Zero, tangled.strict).relation())
+    return And(*conditions)
+
+
+def _by_statistic(form: NormalForm, row: Expr) -> dict[Expr, Expr]:
+    scales: dict[Expr, list[Expr]] = defaultdict(list)
+    for scale, statistic in linear_parts(row, set(form.declaration.columns)):
+        scales[statistic].append(scale)
+    return {statistic: Add(*parts) for statistic, parts in scales.items()}
+
+
+def as_sum(form: NormalForm, row: Expr) -> Expr:
+    """The sum of an expression over the rows, with every constant factor taken outside."""
+    sample, parts = form.declaration.sample, _by_statistic(form, row)
+    constants = Add.make_args(parts.pop(S.One, S.Zero))
+    numbers = Add(*(term for term in constants if term.is_number))
+    return Add(
+        *(sample.size * term for term in constants if not term.is_number),
+        sample.size * _joined_logs(numbers),
+        *(scale * sample.total(statistic) for statistic, scale in parts.items()),
+    )
+
+
+def _joined_logs(numbers: Expr) -> Expr:
+    """-log(2)/2 - log(pi)/2  ->  -log(2*pi)/2"""
+    parts = [term.as_coeff_Mul() for term in Add.make_args(numbers)]
+    if len(parts) < 2 or not all(isinstance(part, log) for _, part in parts):
+        return numbers
+    scale = min((scale for scale, _ in parts), key=lambda own: (abs(own), own))
+    return scale * log(Mul(*(part.args[0] ** (own / scale) for own, part in parts)), evaluate=False)
+
+
+def as_product(form: NormalForm, row: Expr) -> Expr:
+    """exp of the sum of an expression over the rows: powers and products, then one exponential."""
+    sample, columns = form.declaration.sample, form.declaration.columns
+    products, exponent = [], []
+    for statistic, scale in _by_statistic(form, row).items():
+        inside = _antilog(statistic)
+        if inside is not None and statistic.has(*columns):
+            products.append(sample.product(inside) ** scale)
+        elif any(_antilog(factor) is not None for factor in Mul.make_args(statistic)):
+            products.append(sample.product(exponentiated(statistic)) ** scale)
+        else:
+            exponent.append(scale * sample.total(statistic))
+    return Mul(*products) * exponentiated(Add(*exponent))
+
+
+def _antilog(expr: Expr) -> Expr | None:
+    if isinstance(expr, loggamma):
+        return gamma(expr.args[0])
+    return expr.args[0] if isinstance(expr, log) else None
+
+
+def exponentiated(expr: Expr) -> Expr:
+    """exp(a*log(b) + c)  ->  b**a * exp(c), with bases of a like exponent under one power."""
+    exponents: dict[Expr | None, list[Expr]] = defaultdict(list)
+    for base, exponent in _log_terms(expr):
+        exponents[base].append(exponent)
+    rest = Add(*exponents.pop(None, []))
+    like: dict[Expr, list[tuple[Expr, Expr]]] = defaultdict(list)
+    for base, parts in exponents.items():
+        number, shape = _shortest(Add(*parts)).as_coeff_Mul()
+        if shape.could_extract_minus_sign() and shape.is_Add and -shape in like:
+            number, shape = -number, -shape
+        like[shape].append((base, number))
+    powers = []
+    for shape, bases in like.items():
+        scale = max(bases, key=lambda item: (not item[0].is_number, bool(item[1] > 0), -abs(item[1])))[1]
+        if scale != 0:
+            powers.append(
+                Pow(Mul(*(base ** (number / scale) for base, number in bases)), times(scale, shape))
+            )
+    return Mul(*powers) * exp(_shortest(rest))
+
+
+def _log_terms(expr: Expr) -> list[tuple[Expr | None, Expr]]:
+    """`expr` as Σ exponent·log(base), with the base None for what holds no logarithm."""
+    if expr.is_Add:
+        return [part for term in expr.args for part in _log_terms(term)]
+    factors = Mul.make_args(expr)
+    holding = [
+        f
+        for f in factors
+        if _antilog(f) is not None or (f.is_Add and any(b is not None for b, _ in _log_terms(f)))
+    ]
+    if len(holding) != 1:
+        return [(None, expr)]
+    others = Mul(*(factor for factor in factors if factor != holding[0]))
+    if holding[0].is_Add:
+        return [(base, others * exponent) for base, exponent in _log_terms(holding[0])]
+    return [(_antilog(holding[0]), others)]
+
+
+def _shortest(expr: Expr) -> Expr:
+    return min((factored(expr), expr), key=size) if expr.is_Add or expr.is_Mul else expr
+
+
+def size(expr: Basic) -> int:
+    """How long an expression looks on the page. A statistic counts as its term."""
+    if hasattr(expr, "function"):
+        return size(expr.function) + 1
+    if not expr.args or expr.is_Indexed:
+        return 0 if expr in (S.One, S.NegativeOne) else 1
+    return sum(map(size, expr.args)) + (
+        len(expr.args) - 1 if expr.is_Add else not (expr.is_Mul or expr.is_Pow)
+    )
