@@ -252,7 +252,7 @@ def _arctangent(product: Product, x: Symbol, facts: Facts) -> Expr | None:
 
 
 def _beta(product: Product, x: Symbol, facts: Facts) -> Expr | None:
-    """x**(a - 1) * (1 - c*x)**(b - 1), or x**(a - 1) * (1 + c*x)**(-a - b)  ->  an incomplete beta function."""
+    """x**(a - 1) times (1 - c*x)**(b - 1) or (1 + c*x)**(-a - b)  ->  an incomplete beta function."""
     others = [base for base in product.powers if base != x]
     if product.exponent != 0 or len(others) != 1 or x not in product.powers or not facts.nonnegative(x):
         return None

@@ -58,7 +58,7 @@ def _tails(law: Declaration) -> _Tails:
 
 
 def _derived(law: Declaration) -> Iterator[_Tails]:
-    from symlik.declare.check import is_cdf  # NumPy loads only for a check.
+    from symlik.declare.cdf_check import is_cdf  # NumPy loads only for a check.
 
     for found in accumulations(law):
         for below in found.distribution_functions():

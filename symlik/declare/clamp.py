@@ -9,7 +9,6 @@ from sympy import (
     And,
     Basic,
     Expr,
-    Integral,
     Or,
     Piecewise,
     Pow,
@@ -106,6 +105,7 @@ def is_singular(tail: Expr, x: Symbol, edge: Inequality) -> bool:
         return False
     fragile = [call.args[0] for call in tail.atoms(log)]
     fragile += [power.base for power in tail.atoms(Pow) if not (power.exp.is_Integer and power.exp > 0)]
+    fragile += [call.args[-1] for call in tail.atoms(lowergamma, uppergamma, betainc_regularized)]
+    fragile += [1 - call.args[-1] for call in tail.atoms(betainc_regularized)]
     on_edge = (base.xreplace({x: -intercept / slope}) for base in fragile if base.has(x))
-    special = any(call.has(x) for call in tail.atoms(lowergamma, uppergamma, betainc_regularized, Integral))
-    return special or any(value.has(S.NaN, S.ComplexInfinity) or vanishes(value) for value in on_edge)
+    return any(value.has(S.NaN, S.ComplexInfinity) or vanishes(value) for value in on_edge)

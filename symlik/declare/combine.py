@@ -28,7 +28,7 @@ def uncensored_laws(parts: Sequence[Declaration], whole: str) -> tuple[list[Decl
     kinds = {part.censoring: part for part in parts if part.censoring}
     if len(kinds) > 1:
         raise DeclarationError(
-            f'The parts are censored in different ways. Make the {whole} first, then use censored("interval").'
+            f"The parts are censored in different ways. Censor the {whole} itself, by intervals."
         )
     return [part.uncensored or part for part in parts], next(iter(kinds.values()), parts[0])
 
@@ -45,7 +45,7 @@ def on_common_symbols(laws: Sequence[Declaration]) -> list[Declaration]:
                 key = canonical_name(symbol.name)
                 if parts.setdefault(key, part) != part:
                     raise DeclarationError(
-                        f"{symbol} is {parts[key]} in one model and {part} in another. Rename one with substitute."
+                        f"{symbol} is {parts[key]} in one model and {part} in another. Rename one of them."
                     )
                 members.setdefault(key, []).append(symbol)
     common = {

@@ -1,7 +1,6 @@
 """The total mass of a density at one parameter point, with an honest account of its error.
 
-The line is cut wherever the formula suggests an edge, a kink or a peak, and each piece gets a
-double-exponential rule (Takahasi and Mori 1974), whose nodes crowd towards the cuts at every scale.
+The line is cut wherever the formula suggests an edge, a kink or a peak, and then integrated piece by piece.
 """
 
 from __future__ import annotations
@@ -18,16 +17,10 @@ from sympy import Abs, Add, Basic, Expr, Max, Min, Mul, preorder_traversal, sign
 from symlik.declare.declaration import Declaration
 from symlik.declare.points import Point
 from symlik.declare.probe import Probe
+from symlik.declare.quadrature import FARTHEST, coarse_totals, error_of, mass_beyond, rule_over
 from symlik.declare.support import linear_parts
 
 TOLERANCE = 1e-6
-STEP = 1 / 64
-_T = np.arange(-416, 416) * STEP
-_DISTANCE = np.exp(np.pi / 2 * np.sinh(_T))
-_WEIGHT = _DISTANCE * np.pi / 2 * np.cosh(_T) * STEP
-# Whole numbers this near a cut are summed one by one. Beyond FARTHEST, gamma ratios lose their digits.
-WINDOW = 400
-FARTHEST = 1e12
 MAX_CUTS = 40
 ROUNDS = 3
 
@@ -43,6 +36,8 @@ class Mass:
     """Of the rule, over the range that it could reach."""
     beyond: float
     """An estimate of the mass out of reach; infinite where the terms were not falling."""
+    coarsest: float
+    """The least total by a coarser rule. It still says something where the integral runs away."""
 
     @cached_property
     def total(self) -> float:
@@ -59,7 +54,14 @@ class Mass:
 
     @property
     def is_not_one(self) -> bool:
-        return not self.total - 10 * self.error - TOLERANCE <= 1 <= self.total + self.doubt + TOLERANCE
+        """A total of next to nothing means that the mass was missed, so it says nothing."""
+        return self.at_least > 1 + TOLERANCE or (
+            self.total > 1e-100 and self.total + self.doubt < 1 - TOLERANCE
+        )
+
+    @property
+    def at_least(self) -> float:
+        return max(self.coarsest / 10, self.total - 10 * self.error)
 
     @property
     def diverges(self) -> bool:
@@ -105,23 +107,23 @@ class Integrator:
         return Probe({**point, self.law.variable: x})
 
     def _over(self, point: Point, cuts: set[float]) -> Mass:
-        places = sorted(cut for cut in cuts if np.isfinite(cut))
-        counted, pieces = (
-            _windows(places) if self.law.discrete else ([], pairwise([-np.inf, *places, np.inf]))
-        )
-        rules = np.array([_rule(*piece, self.law.discrete) for piece in pieces])
-        x = np.concatenate([rules[:, 0].ravel(), counted])
-        weights = np.concatenate([rules[:, 1].ravel(), np.ones(len(counted))])
+        x, weights, _ = rule = rule_over(cuts, self.law.discrete)
         inside = self._inside(point, x) & (weights > 0)
         density = self.probe(point, x[inside]).number(self.law.density)
         shares = np.where(weights > 0, 0.0, np.nan)
         shares[inside] = np.copysign(np.exp(density.log_size + np.log(weights[inside])), density.value)
         shares[np.isinf(shares)] = np.nan
-        rows = shares[: rules[:, 0].size].reshape(len(rules), -1)
-        used = inside[: rows.size].reshape(rows.shape).any(axis=1)
-        error = sum(map(_error, rows[used])) + (np.inf if np.isnan(shares[rows.size :]).any() else 0)
+        pieces = rule.by_piece(shares)[rule.by_piece(inside).any(axis=1)]
+        unseen = np.isnan(shares[rule.by_piece(shares).size :]).any()
         order = np.argsort(x, kind="stable")
-        return Mass(x[order], shares[order], inside[order], error, sum(map(_beyond, rows[used])))
+        return Mass(
+            x[order],
+            shares[order],
+            inside[order],
+            error=sum(map(error_of, pieces)),
+            beyond=np.inf if unseen else sum(map(mass_beyond, pieces)),
+            coarsest=sum(coarse_totals(piece).min() for piece in pieces),
+        )
 
     def _inside(self, point: Point, x: np.ndarray) -> np.ndarray:
         probe = self.probe(point, x)
@@ -132,7 +134,9 @@ class Integrator:
         return inside
 
     def _features(self, point: Point, mass: Mass) -> Iterator[float]:
-        """Where a curved switch changes sign, and where each additive part of the density peaks."""
+        """Where the mass lies, where a curved switch changes sign, and where each summand peaks."""
+        if mass.error > TOLERANCE / 100 * mass.total > 0:
+            yield from mass.x[mass.quantile_nodes(3)].tolist()
         x = np.unique(mass.x[np.abs(mass.x) < (FARTHEST if self.law.discrete else 1e100)])
         probe = self.probe(point, x)
         for switch in self._curved:
@@ -185,47 +189,3 @@ def _zoom(height: Callable[..., np.ndarray], low: float, high: float) -> float:
         top = _highest(height(grid))
         low, high = grid[max(top - 1, 0)], grid[min(top + 1, 256)]
     return float(grid[top])
-
-
-def _windows(cuts: list[float]) -> tuple[Any, Any]:
-    """The whole numbers near the cuts, and the stretches between them."""
-    centres = np.round(np.clip(cuts, -FARTHEST, FARTHEST))
-    counted = np.unique(np.add.outer(centres, np.arange(-WINDOW, WINDOW + 1)))
-    ends = np.concatenate([[-np.inf], counted, [np.inf]])
-    return counted, [(ends[k] + 0.5, ends[k + 1] - 0.5) for k in np.flatnonzero(np.diff(ends) > 1)]
-
-
-def _rule(low: float, high: float, discrete: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Nodes and weights. A node that floating point cannot tell from an end has weight 0."""
-    if np.isinf(low):
-        x, weights = high - _DISTANCE[::-1], _WEIGHT[::-1]
-    elif np.isinf(high):
-        x, weights = low + _DISTANCE, _WEIGHT
-    else:
-        width = high - low
-        x = np.where(_T < 0, low + width / (1 + 1 / _DISTANCE), high - width / (1 + _DISTANCE))
-        weights = width * (_WEIGHT / (1 + _DISTANCE) / (1 + _DISTANCE))
-    usable = (low < x) & (x < high)
-    if discrete:  # A sum is the integral of a step function.
-        x, usable = np.round(x), usable & (np.abs(x) < FARTHEST)
-    return x, np.where(usable, weights, 0.0)
-
-
-def _error(shares: np.ndarray) -> float:
-    """The spread of four interleaved rules, each far coarser than the one used."""
-    valid = np.flatnonzero(~np.isnan(shares))
-    if not len(valid):
-        return 0.0
-    holes = np.flatnonzero(np.diff(valid) > 1)
-    around_holes = np.abs(shares[valid[holes]]) + np.abs(shares[valid[holes + 1]])
-    spread = np.ptp(4 * np.nan_to_num(shares).reshape(-1, 4).sum(axis=0))
-    return float(np.nan_to_num(spread + around_holes @ np.diff(valid)[holes], nan=np.inf, posinf=np.inf))
-
-
-def _beyond(shares: np.ndarray) -> float:
-    """Once the terms fall, what lies past the last one is about that term over a unit of the rule's axis."""
-    sizes = np.abs(shares[~np.isnan(shares)])
-    if len(sizes) < 20:
-        return np.inf
-    ends = ((sizes[0], sizes[16]), (sizes[-1], sizes[-17]))
-    return float(sum(last / STEP if last <= inner else np.inf for last, inner in ends))

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sympy import Expr
+from sympy import Expr, Piecewise
 
 from symlik.algebra.gate import attempt
 from symlik.declare import check
 from symlik.declare.accumulate import accumulations
 from symlik.declare.cdf import area
 from symlik.declare.declaration import Declaration
+from symlik.declare.points import describe
 from symlik.declare.tails import simplified_constant
 from symlik.errors import DeclarationError
 
@@ -33,14 +34,14 @@ def normalized(kernel: Declaration) -> Declaration:
 def _totals(kernel: Declaration) -> Iterator[Expr]:
     yield from (found.total for found in accumulations(kernel) if found.total is not None)
     total = attempt(lambda: area(kernel).doit(conds="none"), SECONDS_FOR_SYMPY)
-    if total is not None and total.is_finite is not False:
-        yield total
+    if total is not None:  # SymPy puts the convergent case first.
+        yield total.replace(Piecewise, lambda convergent, *_: convergent.expr)
 
 
 def _check_finite(kernel: Declaration) -> None:
     for point, mass in check.masses(kernel):
-        if not mass.inside.any() or mass.diverges:
+        if check.is_empty(kernel, point, mass) or mass.diverges:
             raise DeclarationError(
-                f"The total mass is {'infinite' if mass.diverges else 0}{check.at(point)}, so no constant "
+                f"The total mass is {'infinite' if mass.diverges else 0}{describe(point)}, so no constant "
                 "can make it 1. Correct the formula or support=, or rule out such values in params=."
             )

@@ -93,7 +93,11 @@ def adopt(value: Any, symbols: Mapping[str, Symbol], role: str) -> Expr:
             f"In {role}, a {type(value).__name__} cannot be read. Give text, such as "
             '"rate * exp(-rate * x)", or a SymPy expression.'
         )
-    if value.has(AppliedUndef, sp.Indexed, sp.I, sp.nan, sp.zoo) or value.is_infinite or is_random(value):
+    if (
+        value.has(AppliedUndef, sp.Indexed, sp.I, sp.nan, sp.zoo)
+        or value in (sp.oo, -sp.oo)
+        or is_random(value)
+    ):
         raise DeclarationError(
             f"In {role}, {value} is not a real formula. Use plain symbols and SymPy's own functions."
         )

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import takewhile
 from random import Random
+from typing import Any
 
 from sympy import Expr, Rational, S, Symbol
 
@@ -48,6 +49,12 @@ def outlying_points(declaration: Declaration) -> list[Point]:
     return [dict(point) for point in found if point is not None]
 
 
+def describe(values: Mapping[Symbol, Any], lead: str = " at") -> str:
+    """A point as messages give it: " at a = 1.7, x = 2", or nothing for a model with no names."""
+    listed = ", ".join(f"{symbol} = {float(value):.6g}" for symbol, value in values.items())
+    return f"{lead} {listed}" if values else ""
+
+
 def _unknowns(declaration: Declaration) -> tuple[Symbol, ...]:
     return (*declaration.params, *declaration.known, *declaration.covariates)
 
@@ -66,6 +73,8 @@ def _point(
             due = [(c, gap.xreplace(point)) for c, gap in due if c.when.xreplace(point) is not S.false]
             turn = random.randrange(10**4) if attempt else number + position * (3 + number // 2)
             step, share = STEPS[turn % len(STEPS)], SHARES[turn % len(SHARES)]
+            if attempt:
+                share += Rational(random.randint(-4, 4), 100)
             if outlying:
                 step, share = (step / 7, share / 30) if turn % 2 else (step * 4, 1 - share / 30)
             if attempt > MODERATE_ATTEMPTS:

@@ -58,9 +58,9 @@ def _multiply(*factors: Number) -> Number:
 
 def _power(base: Number, exponent: Number) -> Number:
     power = exponent.value
-    sign = np.sign(base.value + (base.value == 0)) ** power if np.any(base.value < 0) else 1.0
-    log_size = np.where(power == 0, 0.0, power * base.log_size) + 0 * sign
-    return _from_log(log_size, sign)
+    value = np.power(base.value, power)
+    log_size = np.where(np.isnan(value), np.nan, np.where(power == 0, 0.0, power * base.log_size))
+    return Number(np.where(_in_range(base.value), value, np.copysign(np.exp(log_size), value)), log_size)
 
 
 def _log(argument: Number) -> Number:

@@ -80,13 +80,13 @@ def read_value(formula: Any, symbols: Mapping[str, Symbol], role: str) -> Expr:
     if not isinstance(formula, str):
         return objects.adopt(formula, symbols, role)
     value = read_formula(Source(formula, role), symbols)
-    if any(term.is_infinite for term in (value, *value.args) if isinstance(term, Expr)):
-        raise DeclarationError(f"In {role}, the value is infinite. Use infinity only in comparisons.")
+    if value.has(S.Infinity, S.NegativeInfinity):
+        raise DeclarationError(f"In {role}, a value is infinite. Use infinity only in comparisons.")
     return value
 
 
 def _checked(declaration: Declaration, normalize: bool) -> Declaration:
-    from symlik.declare import check  # NumPy loads only for a check.
+    from symlik.declare import cdf_check, check  # NumPy loads only for a check.
 
     require_feasible(declaration)
     declaration = check.with_gaps_filled(declaration)
@@ -95,7 +95,7 @@ def _checked(declaration: Declaration, normalize: bool) -> Declaration:
 
         declaration = normalized(declaration)
     check.check_density(declaration)
-    check.check_cdf(declaration)
+    cdf_check.check_cdf(declaration)
     return declaration
 
 

@@ -66,6 +66,7 @@ def read_roster(
     sources = {role: source_of(text, role) for role, text in texts.items()}
     taken = set(map(canonical_name, existing))
     clauses = {role: clauses_of(source, taken) for role, source in sources.items()}
+    _check_no_new_part(clauses, existing)
     whole = set(map(canonical_name, integers))
     symbols: dict[str, list[Symbol]] = {role: [] for role in sources}
     for key, (name, role) in _roles(clauses).items():
@@ -81,6 +82,17 @@ def read_roster(
     return Roster(
         tuple(symbols["params"]), tuple(symbols["known"]), tuple(symbols["covariates"]), (*constraints,)
     )
+
+
+def _check_no_new_part(clauses: Mapping[str, list[Clause]], existing: Mapping[str, Symbol]) -> None:
+    """Otherwise the name would silently keep the part that it has."""
+    taken = set(map(canonical_name, existing))
+    for role in ("known", "covariates"):
+        for clause in clauses[role]:
+            if len(clause.names) == 1 and canonical_name(clause.names[0]) in taken:
+                raise DeclarationError(
+                    f"{clause.names[0]} is already in the model, so {role}= cannot declare it. Use a new name."
+                )
 
 
 def check_declared(names: Iterable[str], symbols: Mapping[str, Symbol], argument: str) -> None:

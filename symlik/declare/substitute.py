@@ -9,7 +9,7 @@ from typing import Any
 from sympy import Expr, Mul, Pow, S, Symbol
 
 from symlik.algebra.inequality import Inequality
-from symlik.algebra.parser import canonical_name, clauses_of
+from symlik.algebra.parser import canonical_name, clauses_of, read_inequalities
 from symlik.algebra.signs import Facts
 from symlik.declare.censor import beneath_censoring
 from symlik.declare.declaration import Declaration, Mixture
@@ -115,7 +115,7 @@ def _carried(link: Inequality, values: Mapping[Symbol, Expr], facts: Facts) -> I
         return None
     if facts.proves(Inequality(new.lesser, new.greater, not new.strict)):
         raise DeclarationError(
-            f"The model needs {link.relation()}, and {new.relation()} cannot hold. Choose another replacement."
+            f"The model needs {link.relation()}, and {new.relation()} cannot hold. Change the replacement."
         )
     return _plainly(new, facts) if new.lesser == 0 and new.strict else new
 
@@ -139,7 +139,7 @@ def make_known(declaration: Declaration, known: Any) -> Declaration:
     """The parameters that `known` lists become constants, under any further constraints in it."""
     names = {name for clause in clauses_of(source_of(known, "known")) for name in clause.names}
     chosen = {_replaceable(declaration, name) for name in sorted(names)}
-    constraints = read_roster(declaration.declared, known=known).constraints
+    constraints = tuple(read_inequalities(source_of(known, "known"), declaration.declared))
     return settle(
         replace(
             declaration,

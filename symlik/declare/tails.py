@@ -145,7 +145,7 @@ def _limit(expr: Expr, x: Symbol, end: Expr, facts: Facts) -> Expr:
     infinite = [part for part in parts if part in (oo, -oo)]
     if expr.is_Add:
         return Add(*infinite) if infinite else factored(Add(*parts))
-    if expr.is_Mul and infinite:
+    if expr.is_Mul and (infinite or S.NaN in parts):
         return _infinite_product(expr, parts, x, end, facts)
     if expr.is_Pow and (infinite or parts[0] == 0):
         return _limit_of_power(*parts, facts)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Expr, Integral, Piecewise, S, Sum
+from sympy import Basic, Expr, Integral, Or, Piecewise, S, Sum, piecewise_exclusive, piecewise_fold
 
 from symlik.declare.cdf import area, distribution_function, survival_function
 from symlik.declare.clamp import at
@@ -18,4 +18,12 @@ def difference(law: Declaration, low: Expr, high: Expr) -> Expr:
     falling = at(law, above, low) - at(law, above, high)
     if rising == falling:
         return rising
-    return Piecewise((rising, at(law, below, low) < S.Half), (falling, True))
+    return Piecewise((rising, _is_small(at(law, below, low))), (falling, True))
+
+
+def _is_small(probability: Expr) -> Basic:
+    """Below 1/2, as a plain condition even where the probability is a Piecewise."""
+    folded = piecewise_fold(probability)
+    if not folded.is_Piecewise:
+        return probability < S.Half
+    return Or(*(when & (value < S.Half) for value, when in piecewise_exclusive(folded, skip_nan=True).args))

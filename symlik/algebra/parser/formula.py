@@ -132,6 +132,8 @@ class Reader:
             if operator.kind == "OVER":
                 # Only the first factor divides: any others were set apart from it.
                 first = next(k for k, factor in enumerate(more) if isinstance(factor, Basic))
+                if more[first] == 0:
+                    raise self.error(operand, "this divisor is 0", "Correct it.")
                 more[first] = 1 / more[first]
             factors += more
         return factors

@@ -1,0 +1,73 @@
+"""Does a distribution function match the running mass of its density?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+from sympy import Expr, Symbol
+
+from symlik.declare.check import masses
+from symlik.declare.declaration import Declaration
+from symlik.declare.mass import TOLERANCE, Mass
+from symlik.declare.points import describe
+from symlik.declare.precise import leaves_the_reals, precise_value
+from symlik.declare.probe import Probe, Unsupported
+from symlik.errors import DeclarationError
+
+NODES = 25
+
+
+class Mismatch(NamedTuple):
+    values: dict[Symbol, Any]
+    claimed: float | None
+    found: float
+
+
+def is_cdf(law: Declaration, cdf: Expr) -> bool:
+    """Could `cdf` be tested at most points of the check, and did it match at all of those?"""
+    reliable = [mass.is_one for _, mass in masses(law)]
+    try:
+        return 2 * sum(reliable) > len(reliable) and not any(_mismatches(law, cdf))
+    except Unsupported:
+        return False
+
+
+def check_cdf(law: Declaration) -> None:
+    """Refuse a declared CDF that is reliably wrong."""
+    with suppress(Unsupported):
+        for values, claimed, found in () if law.cdf is None else _mismatches(law, law.cdf):
+            if claimed is not None or leaves_the_reals(law.cdf, values):
+                shown = "not a real number" if claimed is None else f"{claimed:.5g}"
+                raise DeclarationError(
+                    f"cdf= is {shown}{describe(values)}, but the density gives {found:.5g}. "
+                    f"Correct it to P(X <= {law.variable}), or leave it out to have it derived."
+                )
+
+
+def _mismatches(law: Declaration, cdf: Expr) -> Iterator[Mismatch]:
+    for point, mass in masses(law):
+        if not mass.is_one:
+            continue
+        x, running, slack = _running_mass(mass, law.discrete)
+        rough = Probe({**point, law.variable: x}).value(cdf)
+        for k in np.flatnonzero(~(np.abs(rough - running) <= slack)):
+            values = {**point, law.variable: float(x[k])}
+            claimed = precise_value(cdf, values)
+            if claimed is None or abs(claimed - running[k]) > slack[k]:
+                yield Mismatch(values, claimed, running[k])
+
+
+def _running_mass(mass: Mass, discrete: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Nodes through the bulk of the law, the mass up to each, and a bound on the error of that."""
+    shares, nodes = np.nan_to_num(mass.shares), mass.quantile_nodes(NODES)
+    x, running = mass.x[nodes], np.cumsum(shares)[nodes]
+    spacing = np.gradient(np.clip(mass.x, -1e300, 1e300))[nodes]
+    if discrete:  # Only where the terms were summed one by one is the running mass exact.
+        slack = np.where(spacing == 1, 0.0, 1.0)
+    else:  # Next to a cut, several nodes round to one number.
+        slack = np.where(spacing > 1e-12 * np.abs(x), np.abs(np.gradient(shares)[nodes]), 1.0)
+        running = running - shares[nodes] / 2
+    return x, running, slack + 10 * TOLERANCE + mass.doubt

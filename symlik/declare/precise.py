@@ -1,0 +1,35 @@
+"""High-precision values, which floating point must agree with before it may refuse a declaration."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from sympy import Expr, Piecewise, Symbol
+
+from symlik.algebra.gate import attempt
+from symlik.algebra.numeric import DIGITS, context, value_at
+
+
+def precise_value(expr: Expr, values: Mapping[Symbol, Any]) -> float | None:
+    """A second opinion, with digits to spare for the cancellation that extreme values bring."""
+    sizes = [abs(math.log10(abs(value))) for value in values.values() if value]
+    with context().workdps(DIGITS + 3 * int(max(sizes, default=0))):
+        found = attempt(lambda: value_at(expr, values), seconds=1)
+    return None if found is None else float(found)
+
+
+def leaves_the_reals(expr: Expr, values: Mapping[Symbol, Any]) -> bool:
+    """Is there a step from ordinary numbers to no real value? An overflow or a 0/0 is not one."""
+    if expr.is_Piecewise:
+        return any(leaves_the_reals(value, values) for value in _chosen(expr, values))
+    found = [precise_value(argument, values) for argument in expr.args]
+    if None in found:
+        return leaves_the_reals(expr.args[found.index(None)], values)
+    is_restricted = expr.is_Pow or type(expr).__name__ in ("log", "asin", "acos", "acosh", "atanh")
+    return is_restricted and ((found[0] or 0) < 0 if expr.is_Pow else found[0] != 0)
+
+
+def _chosen(table: Piecewise, values: Mapping[Symbol, Any]) -> list[Expr]:
+    return [value for value, when in table.args if value_at(when, values)][:1]
