@@ -1,0 +1,110 @@
+"""Expressions over a sample, against NumPy and SciPy."""
+
+import numpy as np
+import pytest
+import sympy as sp
+from scipy import special, stats
+
+import symlik as sl
+from symlik.algebra.statistics import Indicator, Largest, Mean, Median, Quantile, Smallest, UpperQuantile
+
+MODEL = sl.Model("exp(-(x - mu)^2/(2 s^2))/(s sqrt(2pi))", params="mu, s > 0")
+mu, s, x, n, i = (MODEL.symbols[name] for name in ("mu", "s", "x", "n", "i"))
+xi, rows = MODEL.declaration.sample.observation(x), (i, 1, n)
+DATA = np.array([2.0, -1.0, 7.0, 3.0, -4.0, 10.0, 5.0, 6.0, 8.0, 9.0])
+
+STATISTICS = [
+    (sp.Sum(xi**2, rows) / n, 38.5),
+    (sp.Sum(3, rows), 30),
+    (sp.Product(xi + 2, rows), np.prod(DATA + 2)),
+    (sp.Product(xi - 2, rows), 0),
+    (sp.sqrt(Mean((xi - Mean(xi, rows)) ** 2, rows)), DATA.std()),
+    (Mean(abs(xi - Median(xi, rows)), rows), 3.5),
+    (Largest(abs(xi), rows) - Smallest(xi, rows), 14),
+    (Quantile(xi, rows, sp.Rational(3, 10)), 2),
+    (UpperQuantile(xi, rows, sp.Rational(3, 10)), 3),
+    (sp.Sum(Indicator(xi > 0) * sp.log(xi), rows), np.log(DATA[DATA > 0]).sum()),
+    (sp.log(Mean(sp.exp(1000 * xi), rows)), 10_000 - np.log(10)),
+    (Smallest(xi, rows) < 0, True),
+]
+
+
+@pytest.mark.parametrize(("expr", "want"), STATISTICS, ids=str)
+def test_statistics_with_and_without_weights(expr, want):
+    assert MODEL.evaluate(expr, DATA) == pytest.approx(want, rel=1e-13)
+    counts = np.array([1, 3, 0, 2, 1, 1, 4, 0, 2, 6])
+    function = MODEL.lambdify(expr)
+    assert function(DATA, weights=counts) == pytest.approx(function(np.repeat(DATA, counts)), rel=1e-12)
+
+
+def test_single_observations_and_foreign_symbols():
+    y, j = sp.IndexedBase("x"), sp.Symbol("j")
+    assert MODEL.evaluate(y[1] + sp.Sum(y[j], (j, 2, 3)), DATA) == 8
+    assert MODEL.evaluate(sp.Sum(y[j] - sp.Symbol("μ"), (j, 1, sp.Symbol("n"))), DATA, {"mu": 1}) == 35
+    assert MODEL.evaluate(sp.Symbol("cutoff") * n, None, {"cutoff": 2, "n": 4, "unused": "?"}) == 8
+
+
+def test_values_broadcast_over_a_grid_of_any_size():
+    function = MODEL.lambdify(sp.Sum(sp.log(MODEL.declaration.density.subs(x, xi)), rows))
+    data = np.random.default_rng(0).normal(size=20_000)
+    means, spreads = np.linspace(-1, 1, 30)[:, None], np.array([0.5, 1, 2])
+    want = stats.norm.logpdf(data, means[..., None], spreads[:, None]).sum(axis=-1)
+    assert function(data, {"mu": means, "s": spreads}) == pytest.approx(want, rel=1e-12)
+
+
+def test_matrices_put_their_axes_last():
+    got = MODEL.evaluate(sp.Matrix([[n / s**2, 0], [0, 2 * n / s**2]]), DATA, {"s": [1, 2, 5]})
+    assert got.shape == (3, 2, 2)
+    assert got[1].tolist() == [[2.5, 0], [0, 5]]
+
+
+def test_a_bare_column_is_a_value_or_the_whole_column():
+    density = MODEL.declaration.density
+    assert MODEL.evaluate(density, DATA, {"mu": 0, "s": 2}) == pytest.approx(stats.norm.pdf(DATA, 0, 2))
+    assert MODEL.evaluate(density, None, {"mu": 0, "s": 2, "x": 1}) == pytest.approx(stats.norm.pdf(1, 0, 2))
+
+
+def test_factors_may_overflow_where_their_product_does_not():
+    expr = s ** sp.Sum(xi + 200, rows) / sp.Product(sp.gamma(xi + 201), rows) * sp.exp(-n * s)
+    assert MODEL.evaluate(expr, DATA, {"s": 200}) == pytest.approx(stats.poisson.pmf(DATA + 200, 200).prod())
+
+
+def test_outside_a_moving_support_the_likelihood_is_zero():
+    ramp = sl.Model("2(θ - x)/θ^2", "0 < x < θ", "θ > 0")
+    values = {"theta": [1.5, 4]}
+    assert ramp.evaluate(ramp.likelihood(), [1, 2], values) == pytest.approx([0, 3 / 32])
+    assert ramp.evaluate(ramp.log_likelihood(), [1, 2], values) == pytest.approx([-np.inf, np.log(3 / 32)])
+
+
+def test_derivatives_that_sympy_leaves_undone():
+    expr = sp.zeta(s).diff(s) + sp.besseli(2 * s, 3).diff(s) + sp.uppergamma(s, 2).diff(s)
+
+    def plain(a):
+        return special.zeta(a) + special.iv(2 * a, 3) + special.gammaincc(a, 2) * special.gamma(a)
+
+    want = (plain(2.5 + 1e-6) - plain(2.5 - 1e-6)) / 2e-6
+    assert MODEL.evaluate(expr, None, {"s": 2.5}) == pytest.approx(want, rel=1e-7)
+
+
+def test_values_outside_the_parameter_space_have_no_value():
+    assert np.isnan(MODEL.evaluate(abs(s), None, {"s": [-1, 1]})).tolist() == [True, False]
+    with pytest.raises(sl.DataError, match="needs s > 0"):
+        MODEL.evaluate(abs(s), None, {"s": -1})
+
+
+@pytest.mark.parametrize(
+    ("expr", "values", "message"),
+    [
+        (mu + s, {"mu": 1}, "needs s"),
+        (mu + s, {"mu": [1, 2], "s": [1, 2, 3]}, "do not broadcast"),
+        (mu, {"mu": "a"}, "text"),
+        (mu, [1], "by name"),
+        (xi, {}, "outside a sum"),
+        (sp.IndexedBase("x")[11], {}, "10 rows"),
+        (Mean(xi, rows) * n, {"n": 3}, "sample size"),
+        (None, {}, "no closed form"),
+    ],
+)
+def test_mistakes_are_named(expr, values, message):
+    with pytest.raises(sl.SymlikError, match=message):
+        MODEL.evaluate(expr, DATA, values)
