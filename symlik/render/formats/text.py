@@ -10,7 +10,7 @@ from symlik.render.blocks import Block, Formula, Inline, Paragraph, Section, Tab
 from symlik.render.escape import printable
 from symlik.render.maths import plain
 from symlik.render.maths.boxes import Box, Grid, Row
-from symlik.render.maths.breaking import Page, broken
+from symlik.render.maths.breaking import Lines, Page, broken
 from symlik.render.maths.formula import formula_box
 from symlik.render.maths.plain import columns
 
@@ -57,22 +57,21 @@ def _paragraph(parts: Sequence[Inline], width: int) -> str:
 
 
 def _formula(box: Box, width: int) -> str:
-    stacked = _stacked(box)
-    if stacked and max(map(columns, stacked)) <= width:
-        return "\n".join(stacked)
-    result = []
-    for display in broken(box, Page(width - 2, lambda part: columns(plain.write(part)))):
-        head = plain.write(display.head) if display.head else ""
-        margins = [head] + [" " * columns(head)] * len(display.lines)
-        result += [
-            (margin + plain.write(line)).rstrip()
-            for margin, line in zip(margins, display.lines, strict=False)
-        ]
-    return "\n".join(result)
+    displays = broken(box, Page(width - 2, lambda part: columns(plain.write(part))))
+    lines = _stacked(box, width) or [line for display in displays for line in _lines(display, width)]
+    return "\n".join(line.rstrip() for line in lines)
 
 
-def _stacked(box: Box) -> list[str] | None:
-    """A formula with one matrix or list of cases, drawn over several lines."""
+def _lines(display: Lines, width: int) -> list[str]:
+    if display.head is None and len(display.lines) == 1:
+        return _stacked(display.lines[0], width) or [plain.write(display.lines[0])]
+    head = plain.write(display.head) if display.head else ""
+    margins = [head] + [" " * columns(head)] * (len(display.lines) - 1)
+    return [margin + plain.write(line) for margin, line in zip(margins, display.lines, strict=True)]
+
+
+def _stacked(box: Box, width: int) -> list[str] | None:
+    """A formula with one matrix or list of cases, drawn over several lines if they fit."""
     items = box.items if isinstance(box, Row) and box.kind == "list" else (box,)
     grids = [item for item in items if isinstance(item, Grid) and item.kind != "binomial"]
     if len(grids) != 1 or len(grids[0].rows) < 2:
@@ -86,7 +85,7 @@ def _stacked(box: Box) -> list[str] | None:
         shape = 0 if number == 0 else 2 if number == len(lines) - 1 else 1
         start, end = (before, after) if number == (len(lines) - 1) // 2 else (" " * columns(before), "")
         result.append(f"{start}{left[shape]} {line} {right[shape]}{end}".rstrip())
-    return result
+    return result if max(map(columns, result)) <= width else None
 
 
 def _padded(rows: list[list[str]], to_the_right: list[bool]) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -36,9 +36,8 @@ class Abbreviator:
                 return Script(self.shortened(base), self._script(below), self._script(above))
             case BigOperator(_, below, above):
                 return replace(part, below=self._script(below), above=self._script(above))
-        return replace(
-            part, **{field.name: self.shortened(getattr(part, field.name)) for field in fields(part)}
-        )
+        inner = {name: self.shortened(value) for name, value in vars(part).items()}
+        return replace(part, **inner)
 
     def _named(self, box: Box) -> Box:
         if box not in self._names:

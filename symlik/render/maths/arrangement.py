@@ -15,7 +15,6 @@ from sympy import (
     Mul,
     Piecewise,
     Product,
-    Rational,
     S,
     Sum,
     Symbol,
@@ -70,12 +69,7 @@ def _number_leads(terms: list[Expr]) -> bool:
     others = [term.as_coeff_Mul()[1] for term in terms if not term.is_Number]
     if any(factor.is_Pow and factor.exp is S.Half for term in others for factor in Mul.make_args(term)):
         return True
-    if (
-        len(terms) != 2
-        or len(others) != 1
-        or size(others[0]) == 1
-        or kind_of(others[0]) in ("floor", "ceiling")
-    ):
+    if any(size(term) == 1 or kind_of(term) in ("floor", "ceiling") for term in others):
         return False
     return S.One in terms or all(map(is_negated, terms))
 
@@ -141,6 +135,15 @@ def _reads_backwards(total: Expr) -> bool:
     return bool(first.name.endswith("_1") and (-second).name == first.name[:-1] + "2")
 
 
+def shared_number(total: Expr) -> tuple[Expr, Expr]:
+    """ν/2 + 1/2 -> (1/2, ν + 1), where every term has the same rational coefficient but for its sign."""
+    numbers = {abs(term.as_coeff_Mul(rational=True)[0]) for term in Add.make_args(total)}
+    if not total.is_Add or len(numbers) > 1 or numbers == {1}:
+        return S.One, total
+    (number,) = numbers
+    return number, Add(*(term / number for term in total.args))
+
+
 def exponent_form(power: Expr) -> Expr:
     """nλ₁ − nλ₂ -> −n(λ₂ − λ₁), and −a − 1 -> −(a + 1)."""
     if not power.is_Add:
@@ -202,6 +205,9 @@ def _factors(product: Expr) -> tuple[Expr, list[Factor]]:
     counts = S.One
     for part in _flattened(product):
         base, power = part.as_base_exp() if part.is_Pow or isinstance(part, exp) else (part, S.One)
+        if base.is_Add and power.is_Integer and abs(power) == 1:
+            number, base = shared_number(base)
+            coefficient *= number**power
         if part.is_Number:
             coefficient *= part
         elif is_long_mean(base) and power in (1, -1):
@@ -249,22 +255,21 @@ def _one_power(group: list[Factor]) -> Factor:
 
 def _factor_key(factor: Factor) -> tuple[Any, ...]:
     base, power = factor.base, factor.power
-    if kind_of(base) == "Indicator":
-        stage = 10
-    elif isinstance(base, Sum | Product | Integral | Piecewise) and power == 1:
-        stage = 9
-    elif base is S.Exp1:
-        stage = 7
-    elif power == Rational(1, 2):
-        stage = 4
-    elif base.is_number and not isinstance(base, Function):
-        stage = 0
-    elif kind_of(base) == "binomial":
-        stage = 1
-    elif isinstance(base, Function):
-        stage = 8 if kind_of(base) not in ("gamma", "factorial", "beta") else 6
-    else:
-        stage = 2 if size(base) == 1 else 3 if base.is_Add and power == 1 else 5
-    is_count = bool(base.is_Symbol and base.name in ("n", "m", "N"))
-    is_data = not base.is_Symbol or _mentions_data(base)
-    return stage, not is_count, is_data, size(base), default_sort_key(base)
+    is_function = isinstance(base, Function)
+    # The first kind that a factor fits gives its place.
+    kinds = (
+        (kind_of(base) == "Indicator", 10),
+        (isinstance(base, Sum | Product | Integral | Piecewise) and power == 1, 9),
+        (base is S.Exp1, 7),
+        (power is S.Half, 4),
+        (kind_of(base) == "binomial", 0),
+        (kind_of(base) in ("gamma", "beta"), 5),
+        (is_function, 8),
+        (base.is_number, 1),
+        (size(base) == 1 and power.is_Number, 2),
+        (power == 1, 3),
+        (True, 6),
+    )
+    stage = next(stage for fits, stage in kinds if fits)
+    is_count = bool(base.is_Symbol and base.name == "n")
+    return stage, not is_count, size(base), not base.is_Symbol or _mentions_data(base), default_sort_key(base)

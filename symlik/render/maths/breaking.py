@@ -60,7 +60,8 @@ def broken(box: Box, page: Page) -> list[Lines]:
     if page.measure(box) <= page.room:
         return [Lines(None, (box,))]
     abbreviator = Abbreviator(box, page.measure, page.room)
-    pending, displays = [box], []
+    pending = [box]
+    displays: list[Lines] = []
     while pending:
         short = abbreviator.shortened(pending[0])
         short = _after(Atom("where ", "words"), short) if len(displays) == 1 else short

@@ -9,7 +9,7 @@ from sympy import And, Basic, Contains, FiniteSet, Interval, Not, Or, S, Union, 
 from sympy.core.relational import Relational
 
 from symlik.render.maths import boxes
-from symlik.render.maths.arrangement import holds_observation
+from symlik.render.maths.arrangement import holds_observation, kind_of
 from symlik.render.maths.boxes import Atom, Box, Fence, bracket, joined, row
 
 Typeset = Callable[[Any], Box]
@@ -57,6 +57,9 @@ def _clause(part: Basic, typeset: Typeset) -> Box:
 def _chains(parts: Sequence[Basic], typeset: Typeset) -> list[Box]:
     inequalities = [part for part in parts if isinstance(part, Relational) and part.rel_op[0] in "<>"]
     chains = [[part.lts, RELATIONS[part.rel_op.replace(">", "<")], part.gts] for part in inequalities]
+    lows = [chain[2] for chain in chains if kind_of(chain[2]) == "Smallest"]
+    highs = [chain[0] for chain in chains if kind_of(chain[0]) == "Largest"]
+    chains += [[low, "≤", high] for low in lows[:1] for high in highs[:1] if low.args == high.args]
     while link := next(((a, b) for a in chains for b in chains if a is not b and _links(a, b)), None):
         link[0].extend(link[1][1:])
         chains = [chain for chain in chains if chain is not link[1]]

@@ -77,11 +77,11 @@ def _is_letter(box: Box) -> bool:
 def _log(argument: Box) -> Box:
     head = Atom("log", "function")
     is_plain = _is_letter(argument)
-    is_gamma = isinstance(argument, Row) and argument.kind == "unit" and argument.items[0] in (_GAMMA, _BETA)
+    is_call = isinstance(argument, Row) and argument.kind == "unit" and isinstance(argument.items[-1], Fence)
     is_enclosed = isinstance(argument, Fence) or (isinstance(argument, Grid) and argument.kind == "binomial")
     return (
         row("call", head, boxes.LOOSE, argument)
-        if is_plain or is_gamma or is_enclosed
+        if is_plain or is_call or is_enclosed
         else call(head, argument)
     )
 

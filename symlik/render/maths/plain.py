@@ -75,8 +75,7 @@ def _atom(atom: Atom) -> str:
 
 
 def _enclosed(box: Box) -> str:
-    is_raised = isinstance(box, Script) and box.above is not None
-    is_whole = (is_symbol(box) and not is_raised) or isinstance(box, Fence)
+    is_whole = (is_symbol(box) and not isinstance(box, Script)) or isinstance(box, Fence)
     return write(box) if is_whole else f"({write(box)})"
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sympy import Basic, Expr, Indexed, S, Symbol, Tuple, ceiling, floor, sympify
+from sympy import Basic, Expr, Indexed, Pow, S, Symbol, Tuple, ceiling, floor, sympify
 
 from symlik.render.maths import arrangement, boxes, conditions, functions
 from symlik.render.maths.arrangement import Factor, is_long_mean, kind_of
@@ -33,7 +33,7 @@ from symlik.render.maths.names import name_box
 from symlik.render.maths.width import width
 
 # In ems. A longer exponent is written exp{...}, and a longer factor stands beside its fraction.
-LONGEST_EXPONENT = 5.0
+LONGEST_EXPONENT = 6.0
 LONGEST_NUMERATOR = 12.0
 
 
@@ -66,6 +66,8 @@ def _float(number: Expr) -> Box:
 
 
 def _sum(total: Expr) -> Box:
+    if arrangement.shared_number(total)[0].q > 1 and arrangement.size(total) < 12:
+        return _product(total)
     items: list[Box] = []
     for term in arrangement.ordered_terms(total):
         box = typeset(term)
@@ -80,28 +82,28 @@ def _product(product: Expr) -> Box:
     parts = arrangement.quotient(product)
     top, bottom = ([_factor(factor) for factor in side] for side in (parts.top, parts.bottom))
     if bottom:
-        beside = [
-            _stands_beside(factor, box, parts.bottom) for factor, box in zip(parts.top, top, strict=True)
-        ]
-        above = [box for box, apart in zip(top, beside, strict=True) if not apart]
-        after = [box for box, apart in zip(top, beside, strict=True) if apart]
-        top = [Fraction(_side_by_side(above), _side_by_side(bottom)), *after]
+        below = _side_by_side(bottom)
+        start = sum(isinstance(box, Grid) for box in top[:1] if kind_of(parts.top[0].base) == "binomial")
+        apart = (k for k in range(start, len(top)) if _stands_beside(parts.top[k], top[k], below))
+        end = next(apart, len(top))
+        top = [*top[:start], Fraction(_side_by_side(top[start:end]), below), *top[end:]]
     box = _side_by_side(top)
     return row("sum", boxes.NEGATIVE, bracket(box) if is_row(box, "sum") else box) if parts.negative else box
 
 
-def _stands_beside(factor: Factor, box: Box, bottom: list[Factor]) -> bool:
+def _stands_beside(factor: Factor, box: Box, below: Box) -> bool:
     """(1/n) Σx and (n/2) log σ, but Σx/Σt and λˣ e^(−λ)/x!."""
     kind = kind_of(factor.base)
-    if kind == "Indicator" or (factor.base is S.Exp1 and isinstance(box, Row)):
+    if kind == "Indicator":
         return True
-    if any(is_tall(_factor(below)) for below in bottom):
+    if kind in ("gamma", "beta") or is_row(box, "sum"):
         return False
+    if is_tall(below):
+        is_total = any(isinstance(part, BigOperator) for part in boxes.on_the_line(below))
+        return not is_total and (kind == "Sum" or width(box) > max(LONGEST_NUMERATOR, width(below)))
     if kind == "log":
-        return factor.power == 1 and all(below.base.is_Number for below in bottom)
-    if is_row(box, "sum"):
-        return False
-    return is_tall(box) or width(box) > LONGEST_NUMERATOR
+        return factor.power == 1 and is_kind(below, "number")
+    return is_tall(box) or width(box) > max(LONGEST_NUMERATOR, width(below))
 
 
 def _side_by_side(factors: list[Box]) -> Box:
@@ -109,7 +111,7 @@ def _side_by_side(factors: list[Box]) -> Box:
         return factors[0] if factors else boxes.ONE
     items: list[Box] = []
     for place, box in enumerate(factors, 1):
-        if is_row(box, "sum") or (items and isinstance(box, Fraction)):
+        if is_row(box, "sum") or (items and isinstance(box, Fraction) and not isinstance(items[-1], Grid)):
             box = bracket(box)
         elif isinstance(box, Row) and box.kind == "call" and place < len(factors):
             box = functions.closed(box)
@@ -145,7 +147,7 @@ def _factor(factor: Factor) -> Box:
     is_towering = any(
         isinstance(part, Script) and part.base == functions.E for part in boxes.on_the_line(exponent)
     )
-    is_layered = is_tall(exponent) and arrangement.size(power) > 8
+    is_layered = is_tall(exponent) and any(part.exp not in (1, -1) for part in power.atoms(Pow))
     if width(exponent, small=True) > LONGEST_EXPONENT or is_towering or is_layered:
         return Row((Atom("exp", "function"), Fence("{", exponent, "}")), "unit")
     return Script(functions.E, above=exponent)
