@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cmp_to_key
 from itertools import accumulate, pairwise
 
 import sympy as sp
-from sympy import Abs, Basic, Dummy, Expr, Max, Min, Piecewise, S, Symbol, oo
-from sympy.core.relational import Relational
+from sympy import Dummy, Expr, Max, Min, Piecewise, S, Symbol, oo
 
 from symlik.algebra.factoring import factored
 from symlik.algebra.gate import attempt
@@ -17,6 +15,7 @@ from symlik.algebra.inequality import Inequality
 from symlik.algebra.signs import Facts
 from symlik.declare.antiderivative import antiderivative
 from symlik.declare.declaration import Declaration
+from symlik.declare.pieces import cuts_in, resolved
 from symlik.declare.series import antidifference
 from symlik.declare.support import linear_parts, support_bounds
 from symlik.declare.tails import value_at_end, with_constant_powers_split, without_constant
@@ -94,7 +93,7 @@ def _piece_by_piece(law: Declaration, low: Expr, high: Expr, method: Method) -> 
     x = law.variable
     facts = Facts(law.constraints)
     density = law.density.rewrite([Max, Min], Piecewise)
-    cuts = _cuts(density, x, facts, low, high, law.discrete)
+    cuts = cuts_in(density, x, facts, low, high, law.discrete)
     if cuts is None:
         return None
     pieces: list[Accumulation] = []
@@ -121,7 +120,7 @@ def _one_piece(
     # Inside the piece a non-negative x is positive, which lets powers of it come apart.
     inner = Dummy("x", positive=True) if facts.positive(x) and not law.discrete else x
     inside = Facts(fact.replace({x: inner}) for fact in facts.inequalities)
-    found = method(_resolved(density, x, facts).xreplace({x: inner}), inner, inside)
+    found = method(resolved(density, x, facts).xreplace({x: inner}), inner, inside)
     if found is None:
         return None
     constraints = Facts(law.constraints)
@@ -136,35 +135,3 @@ def _joined(pieces: list[Accumulation], cuts: list[Expr]) -> Accumulation:
         branches.append((piece.function - piece.first + total, condition))
         total = factored(total + piece.total)
     return Accumulation(x, Piecewise(*branches), S.Zero, total)
-
-
-def _cuts(density: Expr, x: Symbol, facts: Facts, low: Expr, high: Expr, discrete: bool) -> list[Expr] | None:
-    """Where the formula changes, in increasing order. None if that order is not known."""
-    gaps = [relation.lhs - relation.rhs for relation in density.atoms(Relational)]
-    gaps += [call.args[0] for call in density.atoms(Abs, sp.sign)]
-    lines = [linear_parts(gap, x) for gap in gaps if gap.has(x)]
-    if None in lines:
-        return None
-    roots = {factored(-intercept / slope) for slope, intercept in filter(None, lines)}
-    if discrete:
-        roots = {sp.floor(root) - step for root in roots for step in (0, 1)}
-    start = low - int(discrete)
-    inner = [root for root in roots if _is_before(start, root, facts) and _is_before(root, high, facts)]
-    ordered = sorted(inner, key=cmp_to_key(lambda a, b: -1 if _is_before(a, b, facts) else 1))
-    return ordered if all(_is_before(a, b, facts) for a, b in pairwise(ordered)) else None
-
-
-def _is_before(a: Expr, b: Expr, facts: Facts) -> bool:
-    return a != b and (a == -oo or b == oo or facts.nonnegative(b - a))
-
-
-def _resolved(expr: Basic, x: Symbol, facts: Facts) -> Basic:
-    """With each absolute value and each condition on x settled, as far as the facts allow."""
-    if not expr.has(x) or expr.is_Atom:
-        return expr
-    expr = expr.func(*(_resolved(argument, x, facts) for argument in expr.args))
-    if isinstance(expr, Abs | sp.sign) and (side := facts.sign(expr.args[0]).direction):
-        return side * (expr.args[0] if isinstance(expr, Abs) else S.One)
-    if isinstance(expr, Relational) and (sign := facts.sign(expr.lhs - expr.rhs)).strict:
-        return expr.func(sign.direction, 0)
-    return expr

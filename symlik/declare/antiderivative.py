@@ -92,8 +92,8 @@ class _Search:
         for rule in (_power, _exponential, _gaussian, _arctangent, _beta, _chain):
             if (found := rule(product, x, facts)) is not None:
                 return product.constant * found
-        for rule in (self._by_substitution, self._term_by_term):
-            if (found := rule(product, x, facts, depth)) is not None:
+        for step in (self._by_substitution, self._term_by_term):
+            if (found := step(product, x, facts, depth)) is not None:
                 return product.constant * found
         return None
 

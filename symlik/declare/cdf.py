@@ -9,7 +9,7 @@ from functools import lru_cache
 from sympy import Add, And, Dummy, Expr, Integral, Piecewise, S, Sum, oo
 
 from symlik.declare.accumulate import accumulations
-from symlik.declare.clamp import extended
+from symlik.declare.clamp import at, extended
 from symlik.declare.declaration import Declaration
 from symlik.declare.support import support_bounds
 from symlik.declare.tails import complement
@@ -30,6 +30,14 @@ def distribution_function(declaration: Declaration) -> Expr:
 def survival_function(declaration: Declaration) -> Expr:
     """P(X > x), likewise, in a form that keeps its digits far out in the tail."""
     return _tails(declaration.uncensored or declaration).above
+
+
+def probability_between(law: Declaration, low: Expr, high: Expr) -> Expr:
+    """P(low < X <= high), for two points of the support."""
+    above = survival_function(law)
+    if isinstance(above, Integral | Sum):
+        return area(law, low, high)
+    return at(law, above, low) - at(law, above, high)
 
 
 def area(law: Declaration, after: Expr | None = None, up_to: Expr | None = None) -> Expr:

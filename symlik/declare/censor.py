@@ -9,11 +9,10 @@ from sympy import And, Basic, Eq, Expr, Max, Mul, Or, Piecewise, S, Symbol, oo
 
 from symlik.algebra.inequality import Inequality
 from symlik.algebra.parser import canonical_name
-from symlik.declare.cdf import distribution_function, survival_function
+from symlik.declare.cdf import distribution_function, probability_between, survival_function
 from symlik.declare.clamp import Side, at, extended, is_singular, outside, sides
 from symlik.declare.declaration import Censoring, Declaration
 from symlik.declare.settle import signed_symbols
-from symlik.declare.window import difference
 from symlik.errors import DeclarationError
 
 
@@ -123,7 +122,7 @@ def _in_intervals(law: Declaration) -> Declaration:
         (1, from_start & to_end),
         (at(law, below, upper), from_start),
         (at(law, above, lower), to_end),
-        (difference(law, lower, upper), True),
+        (probability_between(law, lower, upper), True),
     )
     support = (Inequality(upper, lower, strict=False), *_limits_on_intervals(law, lower, upper))
     return replace(law, density=density, support=support, censored_columns=(lower, upper))

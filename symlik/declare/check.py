@@ -111,7 +111,8 @@ def _mass_message(law: Declaration, point: Point, mass: Mass) -> str:
         part.func.__name__ in ("factorial", "binomial") for part in law.density.find(Expr)
     ):
         hints.append("pass discrete=True for counts")
-    return f"The total mass is {found}, not 1{describe(point, ', at')}. {'; '.join(hints)}; or pass normalize=True."
+    hints.append("or pass normalize=True")
+    return f"The total mass is {found}, not 1{describe(point, ', at')}. {'; '.join(hints)}."
 
 
 def with_gaps_filled(law: Declaration) -> Declaration:

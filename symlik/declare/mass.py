@@ -136,7 +136,7 @@ class Integrator:
     def _features(self, point: Point, mass: Mass) -> Iterator[float]:
         """Where the mass lies, where a curved switch changes sign, and where each summand peaks."""
         if mass.error > TOLERANCE / 100 * mass.total > 0:
-            yield from mass.x[mass.quantile_nodes(3)].tolist()
+            yield from (float(x) for x in mass.x[mass.quantile_nodes(3)] if abs(x) < 1e60)
         x = np.unique(mass.x[np.abs(mass.x) < (FARTHEST if self.law.discrete else 1e100)])
         probe = self.probe(point, x)
         for switch in self._curved:

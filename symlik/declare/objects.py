@@ -31,7 +31,7 @@ def is_random(value: Any) -> bool:
 
 
 def law_of(variable: Any, name: str) -> RandomLaw:
-    space = getattr(variable, "pspace", None)
+    space: Any = getattr(variable, "pspace", None)
     distribution = getattr(space, "distribution", None)
     if distribution is None or not hasattr(space, "symbol"):
         raise DeclarationError(

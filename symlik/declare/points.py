@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from functools import lru_cache
-from itertools import takewhile
+from itertools import product, takewhile
 from random import Random
 from typing import Any
 
 from sympy import Expr, Rational, S, Symbol
 
+from symlik.algebra.gate import attempt
 from symlik.algebra.inequality import Inequality
+from symlik.algebra.numeric import context, value_at
 from symlik.declare.declaration import Declaration
 from symlik.declare.support import linear_parts
 from symlik.errors import DeclarationError
@@ -21,9 +24,11 @@ Point = dict[Symbol, Rational]
 # Moderate, and none of them a value such as 1 or 1/2 at which a wrong formula is right by chance.
 STEPS = tuple(Rational(tenths, 10) for tenths in (17, 7, 23, 13, 34, 6, 28, 9, 19, 42, 12))
 SHARES = tuple(Rational(hundredths, 100) for hundredths in (35, 70, 20, 55, 85, 30, 65, 15, 45, 80, 60))
-ATTEMPTS = 600
+TRIALS = 200
 # After this many failures the steps range over orders of magnitude, and the symbols change order.
-MODERATE_ATTEMPTS = 25
+MODERATE_TRIALS = 25
+MOST_CONSEQUENCES = 400
+SECONDS = 5.0
 
 
 def feasible_points(declaration: Declaration, count: int) -> list[Point]:
@@ -63,51 +68,85 @@ def _unknowns(declaration: Declaration) -> tuple[Symbol, ...]:
 def _point(
     symbols: tuple[Symbol, ...], constraints: tuple[Inequality, ...], number: int, outlying: bool = False
 ) -> Point | None:
+    return attempt(lambda: _search(symbols, constraints, number, outlying), SECONDS)
+
+
+def _search(
+    symbols: tuple[Symbol, ...], constraints: tuple[Inequality, ...], number: int, outlying: bool
+) -> Point | None:
+    """One symbol at a time, within what the linear constraints leave it. The others are met by trial."""
     random = Random(number)
     order = list(symbols)
-    gaps = [(constraint, constraint.gap, constraint.symbols) for constraint in constraints]
-    for attempt in range(ATTEMPTS // (1 + len(symbols))):
+    links = _with_consequences(symbols, constraints)
+    for trial in range(TRIALS):
         point: Point = {}
         for position, symbol in enumerate(order):
-            due = [(c, gap) for c, gap, names in gaps if symbol in names and names <= {symbol, *point}]
-            due = [(c, gap.xreplace(point)) for c, gap in due if c.when.xreplace(point) is not S.false]
-            turn = random.randrange(10**4) if attempt else number + position * (3 + number // 2)
+            due = [link for link in links if symbol in link.names and link.names <= {symbol, *point}]
+            turn = random.randrange(10**4) if trial else number + position * (3 + number // 2)
             step, share = STEPS[turn % len(STEPS)], SHARES[turn % len(SHARES)]
-            if attempt:
+            if trial:
                 share += Rational(random.randint(-4, 4), 100)
             if outlying:
                 step, share = (step / 7, share / 30) if turn % 2 else (step * 4, 1 - share / 30)
-            if attempt > MODERATE_ATTEMPTS:
+            if trial > MODERATE_TRIALS:
                 step *= Rational(10) ** random.randint(-3, 3)
-            point[symbol] = _choose(symbol, [gap for _, gap in due], step * (-1) ** turn, share)
-            if not all(_holds(gap.xreplace(point), c.strict) for c, gap in due):
+            point[symbol] = _choose(symbol, *_range_of(symbol, due, point), step * (-1) ** turn, share)
+            if not all(link.holds(point) for link in due):
                 break
         else:
             return {symbol: point[symbol] for symbol in symbols}
-        if attempt > MODERATE_ATTEMPTS:
+        if trial > MODERATE_TRIALS:
             random.shuffle(order)
     return None
 
 
-def _holds(gap: Expr, strict: bool) -> bool:
-    gap = S(gap)
-    return bool(gap.is_positive if strict else gap.is_nonnegative)
+class _Link:
+    def __init__(self, gap: Expr, strict: bool) -> None:
+        self.gap, self.strict, self.names = gap, strict, gap.free_symbols
+
+    def holds(self, point: Point) -> bool:
+        value = value_at(self.gap, point)
+        return value is not None and (value > 0 if self.strict else value >= 0)
 
 
-def _range_of(symbol: Symbol, gaps: Sequence[Expr]) -> tuple[Rational | None, Rational | None]:
-    """The bounds that the linear constraints give. The others are met by trial."""
+@lru_cache(maxsize=64)
+def _with_consequences(symbols: tuple[Symbol, ...], constraints: tuple[Inequality, ...]) -> list[_Link]:
+    """Fourier-Motzkin elimination, so that an early choice leaves room for the later ones."""
+    links = {link.gap: _Link(link.gap, link.strict) for link in sorted(constraints, key=lambda c: c.strict)}
+    for position, symbol in reversed(list(enumerate(symbols))):
+        earlier = set(symbols[: position + 1])
+        parts = [linear_parts(gap, symbol) for gap, link in links.items() if symbol in link.names <= earlier]
+        lines = [part for part in parts if part and part[0].is_Rational]
+        for (rise, low), (fall, high) in product(lines, lines):
+            if rise > 0 > fall and len(links) < MOST_CONSEQUENCES:
+                links.setdefault(gap := low / rise - high / fall, _Link(gap, strict=False))
+    return list(links.values())
+
+
+def _range_of(
+    symbol: Symbol, links: Sequence[_Link], point: Point
+) -> tuple[Rational | None, Rational | None]:
     lows = [S.Zero] if symbol.is_nonnegative else []
     highs = [S.Zero] if symbol.is_nonpositive else []
-    for slope, intercept in filter(None, (linear_parts(gap, symbol) for gap in gaps)):
-        root = -intercept / slope
-        if root.is_real and root.is_number:
-            (lows if slope > 0 else highs).append(root if root.is_Rational else Rational(str(root.evalf(4))))
+    for parts in filter(None, (linear_parts(link.gap, symbol) for link in links)):
+        slope, intercept = (value_at(part, point) for part in parts)
+        if slope and intercept is not None and abs(root := -intercept / slope) < 1e300:
+            (lows if slope > 0 else highs).append(_rational(root))
     return max(lows, default=None), min(highs, default=None)
 
 
-def _choose(symbol: Symbol, gaps: Sequence[Expr], step: Rational, share: Rational) -> Rational:
+def _rational(number: Any) -> Rational:
+    """Exactly, where that is a short decimal, and otherwise to a few digits."""
+    long, short = (
+        Fraction(context().nstr(number, digits)) if abs(number) > 1e-300 else 0 for digits in (30, 5)
+    )
+    return Rational(long if long == round(long, 15) else short)
+
+
+def _choose(
+    symbol: Symbol, low: Rational | None, high: Rational | None, step: Rational, share: Rational
+) -> Rational:
     """A `share` of the way between two bounds, a `step` away from one, or a signed step from 0."""
-    low, high = _range_of(symbol, gaps)
     size = abs(step)
     if symbol.is_integer:
         size = S(math.ceil(2 * size))

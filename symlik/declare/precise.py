@@ -14,9 +14,11 @@ from symlik.algebra.numeric import DIGITS, context, value_at
 
 def precise_value(expr: Expr, values: Mapping[Symbol, Any]) -> float | None:
     """A second opinion, with digits to spare for the cancellation that extreme values bring."""
+    if not all(map(math.isfinite, values.values())):
+        return None
     sizes = [abs(math.log10(abs(value))) for value in values.values() if value]
     with context().workdps(DIGITS + 3 * int(max(sizes, default=0))):
-        found = attempt(lambda: value_at(expr, values), seconds=1)
+        found = attempt(lambda: value_at(expr, values), seconds=0.5)
     return None if found is None else float(found)
 
 

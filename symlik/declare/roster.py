@@ -91,7 +91,7 @@ def _check_no_new_part(clauses: Mapping[str, list[Clause]], existing: Mapping[st
         for clause in clauses[role]:
             if len(clause.names) == 1 and canonical_name(clause.names[0]) in taken:
                 raise DeclarationError(
-                    f"{clause.names[0]} is already in the model, so {role}= cannot declare it. Use a new name."
+                    f"{clause.names[0]} is already in the model, so {role}= cannot declare it. Rename it."
                 )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 from sympy import (
     Add,
@@ -62,7 +63,7 @@ def without_constant(expr: Expr, x: Symbol) -> Expr:
     return _logistic_mirror(collected) or collected
 
 
-def _mirrored(term: Expr, function: type, mirror: Callable[..., Expr], x: Symbol) -> Expr:
+def _mirrored(term: Expr, function: Any, mirror: Callable[..., Expr], x: Symbol) -> Expr:
     for factor in Mul.make_args(term):
         if isinstance(factor, function) and factor.has(x):
             return Add(*(term / factor * part for part in Add.make_args(mirror(*factor.args))))
@@ -148,7 +149,7 @@ def _limit(expr: Expr, x: Symbol, end: Expr, facts: Facts) -> Expr:
     if expr.is_Mul and (infinite or S.NaN in parts):
         return _infinite_product(expr, parts, x, end, facts)
     if expr.is_Pow and (infinite or parts[0] == 0):
-        return _limit_of_power(*parts, facts)
+        return _limit_of_power(parts[0], parts[1], facts)
     return _limit_of_call(expr.func, parts)
 
 

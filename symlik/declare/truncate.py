@@ -11,7 +11,7 @@ from sympy import Expr, Piecewise, S, Symbol, oo
 from symlik.algebra.inequality import Inequality
 from symlik.algebra.parser import read_inequalities
 from symlik.algebra.signs import Facts
-from symlik.declare.cdf import distribution_function, survival_function
+from symlik.declare.cdf import distribution_function, probability_between, survival_function
 from symlik.declare.censor import beneath_censoring
 from symlik.declare.clamp import at, outside, sides
 from symlik.declare.declaration import Declaration
@@ -19,7 +19,6 @@ from symlik.declare.points import require_feasible
 from symlik.declare.roster import plain_symbol, read_roster, source_of
 from symlik.declare.settle import settle, with_symbols
 from symlik.declare.support import solve_for
-from symlik.declare.window import difference
 from symlik.errors import DeclarationError
 
 
@@ -79,7 +78,7 @@ def _chance(law: Declaration, low: Expr, high: Expr, given: tuple[Inequality, ..
         (lambda: S.One, early & late),
         (lambda: at(law, below, high), early),
         (lambda: at(law, above, low), late),
-        (lambda: difference(law, low, high), S.true),
+        (lambda: probability_between(law, low, high), S.true),
     ):
         branches += [] if when is S.false else [(value(), when)]
         if when is S.true:

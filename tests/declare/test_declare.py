@@ -97,6 +97,17 @@ def test_feasible_points(params):
     assert all(link.gap.xreplace(point) > 0 for link in law.constraints for point in points)
 
 
+def test_feasible_points_of_many_linked_parameters():
+    weights = [f"w{k}" for k in range(12)]
+    chain = " < ".join(f"m{k}" for k in range(12))
+    law = unchecked(
+        density=f"{'+'.join(weights)} + {chain.replace('<', '+')}",
+        params=[f"{'+'.join(weights)} < 1", *(f"{w} > 0" for w in weights), f"0 < {chain} < 1"],
+    )
+    (point,) = feasible_points(law, 1)
+    assert all(link.gap.xreplace(point) > 0 for link in law.constraints)
+
+
 def test_a_table_is_zero_where_it_lists_nothing():
     table = "Piecewise((p, x = -1), (1 - p, x = 1))"
     law = declare(table, support="-1 <= x <= 1", params="0 < p < 1", discrete=True)
