@@ -13,7 +13,7 @@ from symlik.errors import ConvergenceError
 from symlik.kernels.program import Program, Step, ordered_symbols
 from symlik.kernels.special import precise
 from symlik.kernels.special.floats import ROUTINES
-from symlik.kernels.special.functions import ShapeSlope
+from symlik.kernels.special.shaped import ShapeSlope
 
 Compiled = Callable[..., list[Any]]
 INFIX = frozenset({"+", "-", "*", "/", "<", "<=", "==", "!="})
@@ -79,13 +79,12 @@ def _source(position: int, step: Step) -> str:
 
 
 def _opaque(expr: Basic) -> Callable[..., Any]:
-    """A routine for what has none: quadrature for integrals and sums, else SymPy's `evalf`, point by point."""
+    """For what has no routine: quadrature for integrals and sums, else SymPy's `evalf`, point by point."""
     if isinstance(expr, Integral | Sum):
         from symlik.kernels.accumulate import compile_accumulation
 
         return compile_accumulation(expr)
-    mp = precise.context(17)
-    return np.vectorize(lambda *values: float(_opaque_value(mp, expr, values)), otypes=[float])
+    return np.vectorize(lambda *at: float(_opaque_value(precise.context(17), expr, at)), otypes=[float])
 
 
 def _opaque_value(mp: Any, expr: Basic, values: Sequence[Any]) -> Any:

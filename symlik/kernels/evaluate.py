@@ -15,7 +15,7 @@ from symlik.declare.declaration import Declaration
 from symlik.errors import DataError, DeclarationError
 from symlik.kernels.codegen import compile_stage
 from symlik.kernels.data import Sample, read_sample
-from symlik.kernels.data.values import as_array, by_name
+from symlik.kernels.data.values import as_array, by_name, common_shape
 from symlik.kernels.program import Program, ordered_symbols
 from symlik.kernels.stabilise import stabilise
 from symlik.kernels.unfolding import Statistic, Unfolding
@@ -117,7 +117,7 @@ def _compiled(declaration: Declaration, expr: Basic) -> Callable[..., Any]:
         given = {
             name: as_array(v, name) for name, v in by_name(values, {*declared, *evaluator.names}).items()
         }
-        shape = _common_shape(given)
+        shape = common_shape(given)
         sample = _sample_if_needed(declaration, evaluator, data, given, weights)
         results = evaluator(sample, given)
         shape = np.broadcast_shapes(shape, *(result.shape for result in results))
@@ -142,16 +142,6 @@ def _names(expr: Expr) -> set[str]:
     return {symbol.name for symbol in expr.free_symbols}
 
 
-def _common_shape(given: Mapping[str, np.ndarray]) -> tuple[int, ...]:
-    try:
-        return np.broadcast_shapes(*(value.shape for value in given.values()))
-    except ValueError:
-        shapes = ", ".join(f"{name} {value.shape}" for name, value in sorted(given.items()) if value.ndim)
-        raise DataError(
-            f"The shapes of the values do not broadcast: {shapes}. Use numpy.meshgrid for a grid."
-        ) from None
-
-
 def _sample_if_needed(
     declaration: Declaration, evaluator: Evaluator, data: Any, given: dict[str, np.ndarray], weights: Any
 ) -> Sample | None:
@@ -170,5 +160,5 @@ def _sample_if_needed(
     if evaluator.reads_rows and np.any(given.get(size, sample.n) != sample.n):
         raise DataError(f"{size} is the sample size, which is {sample.n} here. Leave it out of `values`.")
     given |= {name: sample.columns[name] for name in lacking if name in columns}
-    _common_shape(given)
+    common_shape(given)
     return sample

@@ -18,12 +18,18 @@ from sympy.core.relational import Relational
 from symlik.algebra.statistics import Indicator
 from symlik.errors import DeclarationError
 from symlik.kernels.special import functions as f
+from symlik.kernels.special.shaped import ShapeSlope
 from symlik.kernels.special.stencils import stencil
+from symlik.kernels.stabilise import stabilise
 
 OPERATIONS: dict[type, str] = {
-    **{getattr(sp, name): name for name in "exp log sign floor gamma erf erfc erfi erfinv erfcinv".split()},
-    **{getattr(sp, name): name for name in "sin cos tan sinh cosh tanh".split()},
-    **{getattr(sp, f"a{name}"): f"arc{name}" for name in "sin cos tan tan2 sinh cosh tanh".split()},
+    **{getattr(sp, name): name for name in ("exp", "log", "sign", "floor", "gamma")},
+    **{getattr(sp, name): name for name in ("erf", "erfc", "erfi", "erfinv", "erfcinv")},
+    **{getattr(sp, name): name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    **{
+        getattr(sp, f"a{name}"): f"arc{name}"
+        for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")
+    },
     sp.Abs: "absolute",
     sp.ceiling: "ceil",
     sp.Mod: "mod",
@@ -115,7 +121,9 @@ class Program:
             raise DeclarationError(
                 f"The expression uses {expr}, which has no value here. Declare it or give it."
             )
-        if expr in (S.true, S.false) or (isinstance(expr, Expr) and expr.is_number):
+        if expr in (S.true, S.false) or (
+            isinstance(expr, Expr) and expr.is_number and not expr.has(sp.Integral, sp.Sum)
+        ):
             return self._emit("constant", source=expr)
         if expr.is_Add:
             return self._sum(expr)
@@ -154,7 +162,7 @@ class Program:
             return self._call("exp1", expr.args[1])
         if isinstance(expr, sp.ITE):
             return self._call("where", *expr.args)
-        equal = stencil(expr) if isinstance(expr, f.ShapeSlope) and not self._precise else _plainer(expr)
+        equal = stencil(expr) if isinstance(expr, ShapeSlope) and not self._precise else _plainer(expr)
         if equal is not None:
             return self.lower(equal)
         return self._emit("opaque", *map(self.lower, ordered_symbols(expr)), source=expr)
@@ -199,7 +207,7 @@ class Program:
             if isinstance(factor, Indicator):
                 inside = self._product([other for other in factors if other is not factor])
                 return self._emit("where", self.lower(factor.args[0]), inside, self.lower(S.Zero))
-        fading = [factor for factor in factors if _outruns(factor, factors)]
+        fading = [factor for factor in factors if outruns(factor, factors)]
         if 0 < len(fading) < len(factors):
             others = [factor for factor in factors if factor not in fading]
             return self._emit("times", self._plain_product(fading), self._plain_product(others))
@@ -217,7 +225,7 @@ class Program:
             parts.append((self.steps[position].groups, divides, position))
         total = None
         for groups, members in groupby(sorted(parts), key=lambda part: part[0]):
-            # Within the first group and the last, fold into what is there; between, keep the group apart.
+            # A group that shares nothing with the product so far is multiplied up on its own first.
             apart = total is not None and self.steps[total].groups & ~groups
             value = None if apart else total
             for _, divides, position in members:
@@ -247,8 +255,8 @@ class Program:
         return self._emit("*", square, position) if count % 2 else square
 
 
-def _outruns(factor: Expr, factors: Sequence[Expr]) -> bool:
-    """Whether `factor` falls to 0 faster than the others can grow, as exp(-w) beside w, or t^k beside log t."""
+def outruns(factor: Expr, factors: Sequence[Expr]) -> bool:
+    """Whether `factor` falls to 0 faster than the others grow: exp(-w) beside w, or t^k beside log t."""
     base = factor.base if factor.is_Pow and factor.exp.is_positive else factor
     if not isinstance(base, _VANISHING):
         return False
@@ -261,8 +269,6 @@ def _outruns(factor: Expr, factors: Sequence[Expr]) -> bool:
 
 def _plainer(expr: Basic) -> Basic | None:
     """The expression in terms of functions that have routines, if it is not already."""
-    from symlik.kernels.stabilise import stabilise
-
     if isinstance(expr, sp.DiracDelta | sp.im):
         return S.Zero
     if isinstance(expr, sp.re | sp.conjugate | sp.UnevaluatedExpr):

@@ -1,5 +1,6 @@
 """Stabilised forms and their derivatives, against the plain formula differentiated in mpmath."""
 
+import math
 from itertools import combinations_with_replacement
 
 import mpmath
@@ -155,6 +156,11 @@ def test_negative_binomial_tends_to_poisson():
     mass = gamma(k + a) / (gamma(a) * sp.factorial(k)) * (a / (a + b)) ** a * (b / (a + b)) ** k
     (value,) = compile_numpy((k, a, b), [stabilise(log(mass))])(3, 1e18, 2)
     assert value == pytest.approx(3 * np.log(2) - 2 - np.log(6), rel=1e-13)
+
+
+def test_large_counts_do_not_overflow():
+    for log_factorial in (log(sp.factorial(k)), loggamma(k + 1)):
+        assert compile_numpy((k,), [stabilise(log_factorial)])(500) == pytest.approx([math.lgamma(501)])
 
 
 def test_signs_survive_outside_logarithms():

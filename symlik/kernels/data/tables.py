@@ -90,7 +90,7 @@ def _columns(symbols: Sequence[Symbol], table: Table | None, groups: tuple[str, 
             )
         found[symbol.name] = fetch(key)
     columns = {
-        name: _positions(values, name, groups)
+        name: positions(values, name, groups)
         if groups and name == symbols[-1].name
         else as_numbers(values, name)
         for name, values in found.items()
@@ -112,13 +112,13 @@ def _equalise(columns: Columns, single: list[str]) -> None:
             )
 
 
-def _positions(values: Any, name: str, groups: tuple[str, ...]) -> np.ndarray:
+def positions(values: Any, name: str, groups: tuple[str, ...]) -> np.ndarray:
     """Each row's label, as its position among a joint model's samples."""
     labels = as_vector(values, name)
     distinct, inverse = np.unique(
         labels if labels.dtype.kind in "fiub" else labels.astype(str), return_inverse=True
     )
-    positions = []
+    found = []
     for k, label in enumerate(distinct.tolist()):
         spellings = [str(label), f"{label:.17g}"] if isinstance(label, float) else [str(label)]
         position = next((groups.index(text) for text in spellings if text in groups), None)
@@ -126,8 +126,8 @@ def _positions(values: Any, name: str, groups: tuple[str, ...]) -> np.ndarray:
             row = int(np.argmax(inverse == k))
             message = f"{name}[{row}] is {label!r}, which labels no sample. Use one of {', '.join(groups)}."
             raise row_error(row, message)
-        positions.append(position)
-    return np.array(positions, float)[inverse]
+        found.append(position)
+    return np.array(found, float)[inverse]
 
 
 def _by_group(declaration: Declaration, data: Any, table: Table | None, what: str) -> list[Any]:

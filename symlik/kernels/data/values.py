@@ -37,6 +37,16 @@ def as_array(value: Any, name: str) -> np.ndarray:
     return as_numbers(array.reshape(-1), name).reshape(array.shape)
 
 
+def common_shape(given: Mapping[str, np.ndarray]) -> tuple[int, ...]:
+    try:
+        return np.broadcast_shapes(*(value.shape for value in given.values()))
+    except ValueError:
+        shapes = ", ".join(f"{name} {value.shape}" for name, value in sorted(given.items()) if value.ndim)
+        raise DataError(
+            f"The shapes of the values do not broadcast: {shapes}. Use numpy.meshgrid for a grid."
+        ) from None
+
+
 def read_known(
     declaration: Declaration, known: Mapping[str, Any] | None, complete: bool = True
 ) -> dict[str, float]:

@@ -51,7 +51,7 @@ def log_sum_exp(*pairs: Any) -> Any:
     powers = [
         a if np.all(c) else np.where(c == 0, -np.inf, a) for c, a in zip(weights, pairs[1::2], strict=True)
     ]
-    top = np.float64(-1e308)
+    top: Any = -1e308
     for power in powers:
         top = np.maximum(top, power)
     return top + np.log(sum(c * np.exp(a - top) for c, a in zip(weights, powers, strict=True)))

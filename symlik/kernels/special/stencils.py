@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from sympy import Add, Expr, Rational, Tuple
 
-from symlik.kernels.special.functions import Shaped, ShapeSlope
+from symlik.kernels.special.shaped import Shaped, ShapeSlope
 
 _STEP = Rational(1, 100)
 _FIRST = {1: Rational(3, 4), 2: Rational(-3, 20), 3: Rational(1, 60)}

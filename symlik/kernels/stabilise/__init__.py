@@ -12,21 +12,24 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from sympy import Basic, Derivative, Expr, Indexed, Subs
+from sympy import Basic, Derivative, Expr, Indexed, Integral, Subs, Sum, Symbol
 from sympy.functions.elementary.piecewise import ExprCondPair
 from sympy.logic.boolalg import Boolean
 
-from symlik.kernels.special.functions import ShapeSlope
+from symlik.kernels.special.shaped import ShapeSlope
 from symlik.kernels.stabilise import cancellations, exponentials, zeros
 
 Rule = Callable[[Expr], Expr | None]
 
 
 @lru_cache(maxsize=1024)
-def stabilise(expr: Expr) -> Expr:
-    """An equal expression, wherever `expr` is real. Differentiate it with `.diff` after, not before."""
+def stabilise(expr: Expr, large: Symbol | None = None) -> Expr:
+    """An equal expression, wherever `expr` is real. Differentiate it with `.diff` after, not before.
+
+    Where terms can be paired in several ways, the pairing is accurate for huge values of `large`.
+    """
     expr = expr.xreplace({pending: _differentiate(pending) for pending in expr.atoms(Derivative, Subs)})
-    for rules in (exponentials.RULES, cancellations.RULES, zeros.RULES):
+    for rules in (exponentials.RULES, cancellations.rules(large), zeros.RULES):
         expr = _rewrite(expr, rules, {})
     return expr
 
@@ -45,6 +48,9 @@ def _rewrite(expr: Basic, rules: Sequence[Rule], done: dict[Basic, Basic]) -> Ba
     # Conditions are left alone: a comparison must not move by a rounding error.
     if not expr.args or isinstance(expr, Boolean | Indexed | Derivative | Subs):
         return expr
+    if isinstance(expr, Integral | Sum):
+        first_pass = rules is exponentials.RULES
+        return expr.func(stabilise(expr.function, expr.limits[0][0]), *expr.limits) if first_pass else expr
     if expr not in done:
         arguments = tuple(_rewrite(argument, rules, done) for argument in expr.args)
         result = expr if arguments == expr.args else expr.func(*arguments)

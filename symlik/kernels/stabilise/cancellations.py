@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from itertools import permutations
 
-from sympy import Add, Expr, Mul, S, expand_mul, factor_terms, log, loggamma
+from sympy import Add, Expr, Mul, S, Symbol, expand_mul, factor_terms, log
 
 from symlik.kernels.special.functions import (
     Expm1,
@@ -13,6 +15,7 @@ from symlik.kernels.special.functions import (
     Log1p,
     Log1pRatio,
     LogDiffExp,
+    LogGamma,
     LogRising,
     Magnitude,
     Switch,
@@ -81,7 +84,7 @@ def close_logarithms(expr: Expr) -> Expr | None:
     if not (expr.is_Add or expr.is_Mul) or not expr.has(log):
         return None
     found = _collect(expr, (log,))
-    candidates = []
+    candidates: list[tuple] = []
     for whole in (key for key in found if key != 1 and key.args[0].is_Add):
         for a in (a for a in whole.args[0].args if a.is_positive and log(a) in found and not a.is_number):
             shared = set(Add.make_args(expand_mul(found[whole]))) & set(
@@ -99,17 +102,22 @@ def close_logarithms(expr: Expr) -> Expr | None:
     return _assemble(found)
 
 
-def close_loggammas(expr: Expr) -> Expr | None:
-    """loggamma(k + x) - loggamma(k) -> one function, accurate for huge k."""
-    if not expr.is_Add or not expr.has(loggamma):
+def close_loggammas(expr: Expr, large: Symbol | None = None) -> Expr | None:
+    """loggamma(k + x) - loggamma(k) -> one function, accurate for huge k: `large`, or else a real name."""
+    if not expr.is_Add or not expr.has(LogGamma):
         return None
-    found = _collect(expr, (loggamma,))
-    candidates = []
+    found = _collect(expr, (LogGamma,))
+    candidates: list[tuple] = []
     for top, bottom in permutations([key for key in found if key != 1], 2):
         k, x = bottom.args[0], top.args[0] - bottom.args[0]
         cancelled = k.free_symbols - x.free_symbols
         if cancelled and found[top] == -found[bottom] != 0 and not x.could_extract_minus_sign():
-            rank = (not _continuous_symbols(k) & cancelled, len(x.free_symbols), len(candidates))
+            rank = (
+                large not in cancelled,
+                not _continuous_symbols(k) & cancelled,
+                len(x.free_symbols),
+                len(candidates),
+            )
             candidates.append((rank, top, bottom))
     if not candidates:
         return None
@@ -117,7 +125,7 @@ def close_loggammas(expr: Expr) -> Expr | None:
     del found[bottom]
     found[LogRising(bottom.args[0], top.args[0] - bottom.args[0], 0)] += found.pop(top)
     result = _assemble(found)
-    return close_loggammas(result) or result
+    return close_loggammas(result, large) or result
 
 
 def vanishing_logarithms(expr: Expr) -> Expr | None:
@@ -137,4 +145,5 @@ def vanishing_logarithms(expr: Expr) -> Expr | None:
     return None
 
 
-RULES = (removable_pole, close_logarithms, close_loggammas, vanishing_logarithms)
+def rules(large: Symbol | None) -> tuple[Callable[[Expr], Expr | None], ...]:
+    return removable_pole, close_logarithms, partial(close_loggammas, large=large), vanishing_logarithms

@@ -5,37 +5,40 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import sympy as sp
-from sympy import Expr, Mul, Piecewise, S, log, loggamma, sqrt
+from sympy import Expr, Mul, Piecewise, S, log, sqrt
 from sympy.functions.special.beta_functions import betainc, betainc_regularized
 
 from symlik.algebra.statistics import Indicator
 from symlik.kernels.special import functions as f
-from symlik.kernels.special.functions import Exp, Expm1, Magnitude, Sign
+from symlik.kernels.special import shaped
+from symlik.kernels.special.functions import Exp, Expm1, LogGamma, Magnitude, Sign
 from symlik.kernels.stabilise.logarithms import complement, log_of, split_exponential
 
 
 def _gamma(a: Expr, power: int = 1) -> Expr:
-    return Exp(power * loggamma(a)) * (1 if a.is_nonnegative else f.GammaSign(a))
+    return Exp(power * LogGamma(a)) * (1 if a.is_nonnegative else f.GammaSign(a))
 
 
 def _beta(a: Expr, b: Expr) -> Expr:
-    return Exp(loggamma(a) + loggamma(b) - loggamma(a + b))
+    return Exp(LogGamma(a) + LogGamma(b) - LogGamma(a + b))
 
 
 def _beta_between(a: Expr, b: Expr, start: Expr, end: Expr) -> Expr:
     if end == 1:
-        return Exp(f.LogBetaUpper(a, b, start))
-    return Exp(f.LogBetaLower(a, b, end)) - (0 if start == 0 else Exp(f.LogBetaLower(a, b, start)))
+        return Exp(shaped.LogBetaUpper(a, b, start))
+    return Exp(shaped.LogBetaLower(a, b, end)) - (0 if start == 0 else Exp(shaped.LogBetaLower(a, b, start)))
 
 
 def _bessel_i(order: Expr, x: Expr) -> Expr:
     if not order.is_integer or x.is_nonnegative:
-        return Exp(f.LogBesselI(order, x) + x)
-    return (1 if order.is_even else Sign(x) ** order) * Exp(f.LogBesselI(order, Magnitude(x)) + Magnitude(x))
+        return Exp(shaped.LogBesselI(order, x) + x)
+    return (1 if order.is_even else Sign(x) ** order) * Exp(
+        shaped.LogBesselI(order, Magnitude(x)) + Magnitude(x)
+    )
 
 
 def _upper_gamma(a: Expr, x: Expr) -> Expr | None:
-    return None if a.is_nonpositive else Exp(loggamma(a) + f.LogGammaUpper(a, x))
+    return None if a.is_nonpositive else Exp(LogGamma(a) + shaped.LogGammaUpper(a, x))
 
 
 def _lambert(z: Expr, branch: Expr = S.Zero) -> Expr | None:
@@ -54,21 +57,22 @@ _FUNCTIONS: dict[type, Callable[..., Expr | None]] = {
     sp.Abs: Magnitude,
     sp.sign: Sign,
     sp.gamma: _gamma,
+    sp.loggamma: LogGamma,
     sp.factorial: lambda k: _gamma(k + 1),
-    sp.binomial: lambda n, k: _gamma(n + 1) * Exp(-loggamma(k + 1)) * _gamma(n - k + 1, -1),
+    sp.binomial: lambda n, k: _gamma(n + 1) * Exp(-LogGamma(k + 1)) * _gamma(n - k + 1, -1),
     sp.RisingFactorial: lambda x, k: _gamma(x + k) * _gamma(x, -1),
     sp.FallingFactorial: lambda x, k: _gamma(x + 1) * _gamma(x - k + 1, -1),
     sp.beta: _beta,
     sp.cosh: lambda u: Exp(u + f.Softplus(-2 * u)) / 2,
     sp.sech: lambda u: 2 * Exp(-u - f.Softplus(-2 * u)),
     sp.erfc: lambda u: 2 * Exp(f.LogNdtr(-sqrt(2) * u)),
-    sp.lowergamma: lambda a, x: Exp(loggamma(a) + f.LogGammaLower(a, x)),
+    sp.lowergamma: lambda a, x: Exp(LogGamma(a) + shaped.LogGammaLower(a, x)),
     sp.uppergamma: _upper_gamma,
     betainc_regularized: _beta_between,
     betainc: lambda a, b, start, end: _beta(a, b) * _beta_between(a, b, start, end),
     sp.besseli: _bessel_i,
-    sp.besselk: lambda order, x: Exp(f.LogBesselK(order, x) - x),
-    sp.zeta: lambda s, q=S.One: Exp(f.LogZeta(s, q)),
+    sp.besselk: lambda order, x: Exp(shaped.LogBesselK(order, x) - x),
+    sp.zeta: lambda s, q=S.One: Exp(shaped.LogZeta(s, q)),
     sp.LambertW: _lambert,
     log: log_of,
 }

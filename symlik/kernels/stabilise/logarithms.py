@@ -54,7 +54,7 @@ def complement(log_probability: Expr) -> Expr | None:
 
 def log_of(expr: Expr, absolute: bool = False) -> Expr:
     """log(expr) for expr >= 0, or log|expr| if `absolute`."""
-    if expr.is_zero if expr.is_number else False:
+    if expr is S.Zero:
         return S.NegativeInfinity
     if isinstance(expr, Exp):
         return expr.args[0]
@@ -149,7 +149,7 @@ def _log_of_sum(total: Expr) -> Expr:
 
 
 def _spread(total: Expr) -> list[Expr]:
-    """The terms of a sum, with each weight multiplied into a bracket of exponentials that it stands before."""
+    """The terms of a sum, with any bracket of exponentials multiplied out."""
     terms = []
     for term in total.args:
         factors = Mul.make_args(term)

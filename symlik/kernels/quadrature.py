@@ -1,0 +1,143 @@
+"""Integrals and long sums of many integrands at once, each between its own cuts.
+
+A routine takes `term(t, rows)`: the values at the nodes `t`, whose k-th line belongs to integrand
+`rows[k]`. `cuts` has a sorted line for each integrand, from its lower limit to its upper one, and a cut
+wherever it has a peak, a kink or a jump. The result is NaN where the integrand has no value at all.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+Term = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+TARGET = 1e-11
+_REACH = 6.5
+_FIRST_LEVEL, _LAST_LEVEL = 3, 10
+_MOST_NODES = 1 << 17
+_WINDOW = 200
+
+
+class Estimate(NamedTuple):
+    value: np.ndarray
+    error: np.ndarray
+    size: np.ndarray
+    """The total of the absolute values, against which the error is judged."""
+
+
+def peak(height: Term, start: np.ndarray, direction: float, reach: np.ndarray) -> np.ndarray:
+    """Where a function of logarithm `height` has most mass per order of magnitude of distance from `start`."""
+    rows, grid = np.arange(len(start)), np.linspace(0, 1, 17)
+    high = np.log(np.clip(reach, 1e-290, 1e290))
+    low = np.full_like(high, -700.0)
+    for _ in range(20):
+        logs = low[:, None] + (high - low)[:, None] * grid
+        masses = height(start[:, None] + direction * np.exp(logs), rows) + logs
+        masses = np.where(masses < np.inf, masses, -np.inf)
+        top = masses.argmax(axis=1)
+        left, right = np.maximum(top - 1, 0), np.minimum(top + 1, 16)
+        low, high = logs[rows, left], logs[rows, right]
+        if not np.any(masses[rows, top] - np.minimum(masses[rows, left], masses[rows, right]) > 1):
+            break
+    return start + direction * np.exp(logs[rows, top])
+
+
+def integrate(term: Term, cuts: np.ndarray) -> Estimate:
+    rows = np.repeat(np.arange(len(cuts)), cuts.shape[1] - 1)
+    finite = np.where(np.isfinite(cuts), cuts, np.nan)
+    spread = np.fmax.reduce(finite, axis=1) - np.fmin.reduce(finite, axis=1)
+    scales = np.where(spread > 0, spread, 1.0)[rows]
+    return _pieces(term, rows, cuts[:, :-1].ravel(), cuts[:, 1:].ravel(), scales, np.zeros(len(cuts)))
+
+
+def _pieces(
+    term: Term, rows: np.ndarray, low: np.ndarray, high: np.ndarray, scales: np.ndarray, known: np.ndarray
+) -> Estimate:
+    """The double-exponential rule (Takahasi and Mori 1974), halving each piece's step until it settles."""
+    value, error, size = np.zeros((3, len(rows)))
+    active = np.flatnonzero(low < high)
+    for level in range(_FIRST_LEVEL, _LAST_LEVEL + 1):
+        step, first = 2.0**-level, level == _FIRST_LEVEL
+        axis = np.arange(-_REACH, _REACH + step, step)[slice(None) if first else slice(1, None, 2)]
+        for part in np.array_split(active, 1 + len(active) * len(axis) // _MOST_NODES):
+            shares, lost = _shares(term, rows[part], low[part], high[part], scales[part], axis)
+            before = 2 * step * shares[:, ::2].sum(axis=1) if first else value[part]
+            value[part] = value[part] / 2 + step * shares.sum(axis=1)
+            size[part] = size[part] / 2 + step * np.abs(shares).sum(axis=1)
+            error[part] = np.abs(value[part] - before) + lost
+        whole = known + np.bincount(rows, size, len(known))
+        active = active[error[active] > TARGET * whole[rows[active]]]
+        if not len(active):
+            break
+    return Estimate(*(np.bincount(rows, part, len(known)) for part in (value, error, size)))
+
+
+def _shares(
+    term: Term, rows: np.ndarray, low: np.ndarray, high: np.ndarray, scales: np.ndarray, axis: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The integrand times dt/d(axis), and an estimate of the mass where it could not be computed."""
+    low, high, scales = low[:, None], high[:, None], scales[:, None]
+    ratio, speed = np.exp(np.pi / 2 * np.sinh(axis)), np.pi / 2 * np.cosh(axis)
+    width = high - low
+    nodes = np.where(axis < 0, low + width / (1 + 1 / ratio), high - width / (1 + ratio))
+    lengths = width / (1 + ratio) / (1 + 1 / ratio)
+    if np.isinf(width).any():
+        outward = np.where(np.isinf(high), low + scales * ratio, high - scales * ratio)
+        nodes, lengths = (
+            np.where(np.isinf(width), *pair) for pair in ((outward, nodes), (scales * ratio, lengths))
+        )
+    masses = term(nodes, rows) * lengths
+    valid = np.isfinite(masses)
+    masses[~valid] = 0.0
+    border = np.ones_like(valid)
+    border[:, 1:-1] = ~(valid[:, :-2] & valid[:, 2:])
+    lost = np.abs(masses * border).sum(axis=1)
+    # A piece with no value anywhere is NaN, unless it is too short to hold a node of its own.
+    masses[~valid.any(axis=1) & (width[:, 0] > 1e-15 * np.abs(np.fmin(np.abs(low), np.abs(high))[:, 0]))] = (
+        np.nan
+    )
+    return masses * speed, lost
+
+
+def add_up(term: Term, cuts: np.ndarray) -> Estimate:
+    """The sum over whole numbers from the first cut up to, but without, the last.
+
+    Terms near a cut are added one by one. A long stretch between is an integral with end corrections
+    (Euler-Maclaurin, midpoint form), so heavy tails and distant peaks cost no more than light ones.
+    """
+    count = len(cuts)
+    rows, low, high = (
+        np.repeat(np.arange(count), cuts.shape[1] - 1),
+        cuts[:, :-1].ravel(),
+        cuts[:, 1:].ravel(),
+    )
+    rows, low, high = (part[low < high] for part in (rows, low, high))
+    offsets = np.arange(min(_WINDOW, np.max(high - low, initial=0)))
+    head, tail = low[:, None] + offsets, high[:, None] - 1 - offsets
+    counted = np.hstack([head < high[:, None], (tail >= low[:, None] + _WINDOW) & np.isfinite(tail)])
+    nodes = np.hstack([head, tail])
+    terms = np.where(counted & np.isfinite(nodes), term(nodes, rows), 0.0)
+    value, size = (np.bincount(rows, part.sum(axis=1), count) for part in (terms, np.abs(terms)))
+    long = high - low > 2 * _WINDOW
+    between = _stretches(term, rows[long], low[long] + _WINDOW, high[long] - _WINDOW, size)
+    return Estimate(value + between.value, between.error, size + between.size)
+
+
+def _stretches(
+    term: Term, rows: np.ndarray, low: np.ndarray, high: np.ndarray, known: np.ndarray
+) -> Estimate:
+    ends = np.stack([low, high], axis=1)[..., None] + np.arange(-2, 2)
+    near = np.where(np.isfinite(ends), term(ends.reshape(-1, 8), rows).reshape(ends.shape), 0.0)
+    reach = np.where(np.isfinite(ends), np.abs(ends) + _WINDOW, 0.0)
+    matters = ~((np.abs(near) * reach).max(axis=(1, 2)) <= 1e-20 * known[rows])
+    rows, low, high, near = (part[matters] for part in (rows, low, high, near))
+    first, third = (near[..., 2] - near[..., 1]) / 24, np.diff(near, 3)[..., 0] * (17 / 5760)
+    scales = np.fmin(np.abs(low), np.abs(high)) + _WINDOW
+    value, error, size = _pieces(term, rows, low - 0.5, high - 0.5, scales, known)
+    corrections = np.bincount(rows, (first - third) @ [1, -1], len(known))
+    return Estimate(
+        value + corrections, error + np.bincount(rows, np.abs(third).sum(axis=1), len(known)), size
+    )
