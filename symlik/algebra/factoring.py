@@ -15,8 +15,8 @@ from sympy import QQ, Add, Expr, Mul, Pow, Rational, S, Symbol, default_sort_key
 from sympy.polys.rings import PolyElement, PolyRing
 
 # Beyond this many terms an expansion is abandoned and the expression left whole.
-MOST_TERMS = 1500
-MOST_TERMS_TO_FACTOR = 120
+MOST_TERMS = 400
+MOST_TERMS_TO_FACTOR = 40
 HIGHEST_POWER = 24
 
 Factors: TypeAlias = tuple[tuple[Expr, int], ...]
@@ -51,6 +51,17 @@ def times(number: Expr, expr: Expr) -> Expr:
     if expr.is_Add and number.is_Rational and number not in (0, 1, -1):
         return Mul(number, expr, evaluate=False)
     return number * expr
+
+
+def spread(expr: Expr) -> Expr:
+    """Multiply products into sums, leaving the insides of powers and functions alone."""
+    if expr.is_Add:
+        return Add(*map(spread, expr.args))
+    sums = [factor for factor in Mul.make_args(expr) if factor.is_Add]
+    if not expr.is_Mul or not sums or prod(len(factor.args) for factor in sums) > MOST_TERMS:
+        return expr
+    others = Mul(*(factor for factor in expr.args if factor is not sums[0]))
+    return Add(*(spread(others * term) for term in sums[0].args))
 
 
 def vanishes(expr: Expr) -> bool:

@@ -14,8 +14,15 @@ DEFAULT_SECONDS = 1.5
 REPEAT_SECONDS = 0.05
 
 
-def attempt(work: Callable[[], Result], seconds: float = DEFAULT_SECONDS) -> Result | None:
-    """The result of `work`, or None if it gives up, fails or runs out of time. Works in any thread."""
+def attempt(
+    work: Callable[[], Result],
+    seconds: float = DEFAULT_SECONDS,
+    failures: tuple[type[Exception], ...] = (Exception,),
+) -> Result | None:
+    """The result of `work`, or None if it raises one of `failures` or runs out of time. Works in any thread.
+
+    SymPy says "I cannot" with many unrelated exception types, so by default every one counts.
+    """
 
     class OutOfTime(BaseException):
         """One class a call, so that a nested gate lets an outer gate's interruption through."""
@@ -46,5 +53,5 @@ def attempt(work: Callable[[], Result], seconds: float = DEFAULT_SECONDS) -> Res
                 finished.set()
     except OutOfTime:
         return None
-    except Exception:  # SymPy says "I cannot" with many unrelated exception types.
+    except failures:
         return None

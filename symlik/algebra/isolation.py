@@ -4,7 +4,25 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sympy import Add, Expr, Mul, S, Symbol, asinh, atan, atanh, erf, erfinv, exp, log, pi, sinh, tan, tanh
+from sympy import (
+    Add,
+    Expr,
+    Max,
+    Mul,
+    S,
+    Symbol,
+    asinh,
+    atan,
+    atanh,
+    erf,
+    erfinv,
+    exp,
+    log,
+    pi,
+    sinh,
+    tan,
+    tanh,
+)
 
 from symlik.algebra.factoring import factored, factors_of
 from symlik.algebra.inequality import Inequality
@@ -30,10 +48,17 @@ class Isolated:
     requires: tuple[Inequality, ...] = ()
 
 
-def isolate(left: Expr, right: Expr, symbol: Symbol, facts: Facts) -> Isolated | None:
-    """Solve left = right, where `right` is free of the symbol. None unless `left` is proved monotone."""
+def isolate(
+    left: Expr, right: Expr, symbol: Symbol, facts: Facts, *, saturate: bool = False
+) -> Isolated | None:
+    """Solve left = right, where `right` is free of the symbol. None unless `left` is proved monotone.
+
+    With `saturate`, a positive power that would have to be negative is set to zero, the nearest it can get.
+    """
     direction, requires = 1, []
     while left != symbol:
+        if saturate and (left.is_Pow or isinstance(left, exp)) and facts.nonnegative(left):
+            right = right if facts.nonnegative(right) else Max(0, right, evaluate=False)
         layer = _peel(left, right, symbol, facts)
         if layer is None:
             return None

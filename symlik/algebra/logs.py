@@ -89,7 +89,9 @@ class _Splitter:
             return None
         number, factors = factors_of(expr)
         if len(factors) == 1 and factors[0][1] == 1:
-            return None
+            content, primitive = expr.primitive()
+            has_unit = any(abs(term.as_coeff_Mul()[0]) == 1 for term in expr.args)
+            return None if has_unit or content == 1 else (content, primitive)
         sums = [factor for factor, _ in factors if factor.is_Add]
         tangled = any(f.free_symbols & self.params and f.free_symbols - self.params for f in sums)
         taken_out = any(power > 0 for factor, power in factors if not factor.is_Add) or len(sums) > 1

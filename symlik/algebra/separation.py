@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from sympy import Abs, Add, Expr, Mul, Piecewise, S, Symbol, cos, cosh, exp, factor_terms, log, sin, sinh
 
-from symlik.algebra.factoring import factors_of
+from symlik.algebra.factoring import factors_of, spread
 from symlik.algebra.logs import split_log
 from symlik.algebra.signs import Facts
 
@@ -103,7 +103,7 @@ class _Separator:
         if expr.is_Mul:
             return self._multiply(expr, expr.args)
         if expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp <= 12:
-            return self._multiply(expr, [expr.base] * int(expr.exp))
+            return self._multiply(expr, [self._opened(expr.base)] * int(expr.exp))
         if expr.is_Pow or isinstance(expr, exp):
             return self._power(*expr.as_base_exp())
         if isinstance(expr, Abs):
@@ -134,6 +134,15 @@ class _Separator:
                 return {S.One: whole}
             product = self._gather((a * b, s * t) for a, s in product.items() for b, t in own.items())
         return product
+
+    def _opened(self, base: Expr) -> Expr:
+        """(a + b*θ)*t  ->  a*t + b*θ*t, so that a power collects everything that goes with θ."""
+        return Add(*(spread(term) if self._has_varying_sum(term) else term for term in Add.make_args(base)))
+
+    def _has_varying_sum(self, term: Expr) -> bool:
+        return any(
+            f.is_Add and self.holds_params(f) and not self.holds_columns(f) for f in Mul.make_args(term)
+        )
 
     def _apart(self, expr: Expr) -> tuple[Expr, Expr]:
         """expr = outside * inside, where `outside` is positive and holds no column."""

@@ -2,11 +2,32 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterable
 from functools import reduce
 from operator import or_
 
-from sympy import Add, And, Basic, Dummy, Eq, Expr, Max, Min, Not, Piecewise, S, Symbol, exp
+from sympy import (
+    Abs,
+    Add,
+    And,
+    Basic,
+    Derivative,
+    Dummy,
+    Eq,
+    Expr,
+    Max,
+    Min,
+    Mul,
+    Not,
+    Piecewise,
+    S,
+    Subs,
+    Symbol,
+    default_sort_key,
+    exp,
+    log,
+)
 from sympy.core.relational import Relational
 
 from symlik.algebra.charts import Gap, atlases
@@ -19,6 +40,16 @@ from symlik.algebra.sum_signs import sum_sign
 __all__ = ["Facts", "Sign"]
 
 DEPTH = 5
+# Counted in terms handled, not seconds, so that an answer is the same on every machine.
+EFFORT = 500
+
+
+class _Effort(threading.local):
+    nesting = 0
+    left = EFFORT
+
+
+_effort = _Effort()
 
 
 class Facts:
@@ -69,7 +100,16 @@ class Facts:
 
     def sign(self, expr: Expr) -> Sign:
         if expr not in self._signs:
-            self._signs[expr] = self._sign(expr)
+            if _effort.nesting == 0:
+                _effort.left = EFFORT
+            _effort.nesting += 1
+            try:
+                sign = self._sign(expr)
+            finally:
+                _effort.nesting -= 1
+            if _effort.left <= 0 and _effort.nesting > 0:
+                return sign  # Asked on its own, it may yet be decided.
+            self._signs[expr] = sign
         return self._signs[expr]
 
     def _sign(self, expr: Expr) -> Sign:
@@ -106,10 +146,10 @@ class Facts:
                 break
         if sign.settled:
             return sign
-        sign &= self._stated_sign(expr)
-        if sign.settled or self.depth == 0:
+        if _effort.left <= 0 or (sign := sign & self._stated_sign(expr)).settled or self.depth == 0:
             return sign
         number, factors = factors_of(expr)
+        _effort.left -= len(expr.args) + sum(len(factor.args) for factor, _ in factors)
         found = Sign.assumed(number)
         for factor, power in factors:
             own = self._irreducible_sign(factor) if factor.is_Add else self.sign(factor)
@@ -123,9 +163,23 @@ class Facts:
             sign &= self._stated_sign(expr)
         if sign.settled:
             return sign
+        if all(isinstance(term.as_coeff_Mul()[1], log) for term in expr.args):
+            powers = (
+                inside.args[0] ** power for power, inside in (term.as_coeff_Mul() for term in expr.args)
+            )
+            if (sign := sign & self.sign(Mul(*powers) - 1)).settled:
+                return sign
+        if (bars := _outer_absolute_value(expr)) is not None:
+            return sign & reduce(or_, (self._on_one_side(expr, bars, side) for side in (1, -1)))
         if self._relevant(expr):
             return sign & self._charted_sign(expr)
         return sign & sum_sign(expr, Facts(depth=self.depth - 1))
+
+    def _on_one_side(self, expr: Expr, bars: Abs, side: int) -> Sign:
+        inside = side * bars.args[0]
+        if self.negative(inside):
+            return self._on_one_side(expr, bars, -side)
+        return self.assuming(Inequality(inside, S.Zero, False)).sign(expr.xreplace({bars: inside}))
 
     def _stated_sign(self, expr: Expr) -> Sign:
         """The sign of an expression that is a multiple of a given gap, linear or not."""
@@ -170,9 +224,13 @@ def _is_assumed(gap: Expr, strict: bool) -> bool:
     return bool(lone and (gap.is_positive if strict else gap.is_nonnegative))
 
 
+def _outer_absolute_value(expr: Expr) -> Abs | None:
+    return None if _binders(expr) else min(expr.atoms(Abs), key=default_sort_key, default=None)
+
+
 def _binders(expr: Basic) -> list[Expr]:
     """The outermost sums, means and integrals, whose own variables no chart may touch."""
-    if hasattr(expr, "function"):
+    if hasattr(expr, "function") or isinstance(expr, Derivative | Subs):
         return [expr]
     return [node for argument in expr.args for node in _binders(argument)]
 

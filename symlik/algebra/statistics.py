@@ -109,7 +109,7 @@ class Median(Reduction):
 
 
 class Average(Expr):
-    """Average(term, columns): a mean while it is being worked on, its term still in a row's own symbols."""
+    """Average(term, columns, sign): a mean being worked on, its term still in a row's own symbols."""
 
     is_commutative = True
     is_real = True
@@ -123,10 +123,13 @@ class Average(Expr):
         return self.function.free_symbols - set(self.args[1])
 
     def _eval_is_positive(self) -> bool | None:
-        return self.function.is_positive or None
+        return bool(self.args[2] > 0) or None
+
+    def _eval_is_negative(self) -> bool | None:
+        return bool(self.args[2] < 0) or None
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
-        return Average(self.function.diff(symbol), self.args[1])
+        return Average(self.function.diff(symbol), self.args[1], S.Zero)
 
 
 @dataclass(frozen=True)

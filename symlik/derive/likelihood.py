@@ -5,7 +5,23 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 
-from sympy import Add, And, Basic, Expr, Mul, Piecewise, Pow, S, Symbol, exp, gamma, log, loggamma, oo
+from sympy import (
+    Add,
+    And,
+    Basic,
+    Expr,
+    Mul,
+    Piecewise,
+    Pow,
+    S,
+    Symbol,
+    default_sort_key,
+    exp,
+    gamma,
+    log,
+    loggamma,
+    oo,
+)
 
 from symlik.algebra.factoring import factored, times
 from symlik.algebra.inequality import Inequality
@@ -134,19 +150,23 @@ def exponentiated(expr: Expr) -> Expr:
         exponents[base].append(exponent)
     rest = Add(*exponents.pop(None, []))
     like: dict[Expr, list[tuple[Expr, Expr]]] = defaultdict(list)
-    for base, parts in exponents.items():
-        number, shape = _shortest(Add(*parts)).as_coeff_Mul()
-        if shape.could_extract_minus_sign() and shape.is_Add and -shape in like:
+    for base in sorted(exponents, key=default_sort_key, reverse=True):
+        number, shape = _shortest(Add(*exponents[base])).as_coeff_Mul()
+        if shape.is_Add and -shape in like:
             number, shape = -number, -shape
         like[shape].append((base, number))
-    powers = []
-    for shape, bases in like.items():
-        scale = max(bases, key=lambda item: (not item[0].is_number, bool(item[1] > 0), -abs(item[1])))[1]
-        if scale != 0:
-            powers.append(
-                Pow(Mul(*(base ** (number / scale) for base, number in bases)), times(scale, shape))
-            )
-    return Mul(*powers) * exp(_shortest(rest))
+    return Mul(*(_one_power(bases, shape) for shape, bases in like.items())) * exp(_shortest(rest))
+
+
+def _one_power(bases: list[tuple[Expr, Expr]], shape: Expr) -> Expr:
+    """The product of each base**(number * shape), with as many bases as read well under one exponent."""
+    numbers = [number for base, number in bases if not base.is_number] or [number for _, number in bases]
+    scale = min(numbers, key=lambda number: (abs(number), -number))
+    if scale == 0:
+        return S.One
+    together = [(b, k) for b, k in bases if (k / scale).is_Integer or (b.is_number and abs(scale) == 1)]
+    apart = (Pow(base, times(number, shape)) for base, number in bases if (base, number) not in together)
+    return Mul(Pow(Mul(*(base ** (k / scale) for base, k in together)), times(scale, shape)), *apart)
 
 
 def _log_terms(expr: Expr) -> list[tuple[Expr | None, Expr]]:

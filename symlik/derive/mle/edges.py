@@ -1,0 +1,95 @@
+"""Maxima that the score does not find: the likelihood is monotone, or flat, between the edges."""
+
+from __future__ import annotations
+
+from sympy import Expr, Interval, S
+
+from symlik.algebra.inequality import Inequality
+from symlik.algebra.signs import Sign
+from symlik.algebra.sum_signs import plain_limit
+from symlik.declare.support import solve_for
+from symlik.derive.mle.forms import with_positive_factors
+from symlik.derive.mle.problem import Line
+from symlik.derive.mle.solution import Solution, estimate, slope
+from symlik.render.blocks import Block, say, show
+from symlik.render.marks import Hat
+
+
+def flat(line: Line) -> Solution | None:
+    """The parameter is absent from the log-likelihood  ->  every feasible value does as well."""
+    if line.score_factors[0] is not Sign.ZERO or not line.is_smooth:
+        return None
+    param, ends = line.param, (line.end(1), line.end(-1))
+    if not any(bound.from_data for bound in line.lowers + line.uppers):
+        reason = say("No term that is left holds {}, so all its values fit equally well.", param)
+        return Solution(line, "unidentified", param, (reason,), single_peak=False, unique=False)
+    finite = [end for end in ends if not end.is_infinite]
+    value = finite[0] if len(finite) == 1 or param.is_integer else (ends[0] + ends[1]) / 2
+    span = Interval(*map(line.problem.ledger.public, ends))
+    working = (
+        say("The likelihood does not change with {} so long as every observation is in the support:", param),
+        show(param, "in", span),
+        say("Outside that interval it is zero. Any point of the interval will do, for example"),
+        estimate(line, value),
+    )
+    return Solution(line, "boundary", value, working, plateau=ends, single_peak=False)
+
+
+def monotone(line: Line) -> Solution | None:
+    """The score keeps one sign  ->  the edge towards which the likelihood rises."""
+    sign = line.facts.sign(line.score) if line.is_smooth and not line.is_separated else Sign.UNKNOWN
+    if line.is_smooth and line.is_separated and not line.score_factors[1]:
+        sign = line.score_factors[0]
+    side = -sign.direction
+    bounds = line.bounds(side) if side else ()
+    if not bounds or not is_finite_at(line, side):
+        return None
+    value = line.end(side)
+    if len(bounds) > 1 and line.problem.holds_params(value):
+        return None
+    known = [Inequality(*(value, bound.value)[::side], strict=False) for bound in bounds if len(bounds) > 1]
+    working = _working(line, sign, value)
+    return Solution(line, "boundary", value, working, known=tuple(known), unique=sign.strict or None)
+
+
+def is_finite_at(line: Line, side: int) -> bool:
+    """Whether the log-likelihood stays finite up to the edge, also for a row that sits on it."""
+    problem, x = line.problem, line.problem.ledger.declaration.variable
+    if any(plain_limit(line.objective, line.param, bound.value) is None for bound in line.bounds(side)):
+        return False
+    if line.is_separated:
+        return True
+    moving = tuple(condition for condition in problem.support if line.param in condition.symbols)
+    ends = solve_for(x, moving, problem.ledger.declaration.constraints)
+    terms = [term for term in problem.row.as_ordered_terms() if line.param in term.free_symbols]
+    return ends is not None and all(
+        plain_limit(term, x, end) is not None for end in ends if not end.is_infinite for term in terms
+    )
+
+
+def _working(line: Line, sign: Sign, value: Expr) -> tuple[Block, ...]:
+    param, rising = line.param, sign.direction > 0
+    relation = (">" if rising else "<") + ("" if sign.strict else "=")
+    trend, beyond, extreme = (
+        ("increases", "above", "largest") if rising else ("decreases", "below", "smallest")
+    )
+    edge = line.problem.ledger.public(value)
+    from_data = [bound.from_data for bound in line.bounds(-sign.direction)]
+    if all(from_data):
+        limit = say(
+            f"So the likelihood {trend} in {{}}. But it is zero {beyond} {{}}, where an observation would "
+            f"fall outside the support. The maximum is on that boundary, at the {extreme} value allowed:",
+            param,
+            edge,
+        )
+    else:
+        limits = "the data and the parameter space allow" if any(from_data) else "the parameter space allows"
+        limit = say(
+            f"So the likelihood {trend} in {{}}, and its maximum is the {extreme} value that {limits}:", param
+        )
+    return (
+        say("The score in {} has no root, since it keeps one sign:", param),
+        show(*slope(line, with_positive_factors(line.score, line.facts)).parts, relation, S.Zero),
+        limit,
+        show(Hat(param), "=", edge),
+    )

@@ -1,0 +1,247 @@
+"""Statistics as plain symbols, with what holds of them in an ordinary sample.
+
+"Ordinary" leaves out samples in which an inequality that always holds weakly is an equality, such as
+counts that are all zero. Those exceptions become the estimators' conditions.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+from sympy import (
+    Add,
+    Basic,
+    Dummy,
+    Expr,
+    LambertW,
+    Max,
+    Min,
+    Mod,
+    Mul,
+    Piecewise,
+    S,
+    Symbol,
+    Tuple,
+    atan2,
+    ceiling,
+    floor,
+)
+
+from symlik.algebra.inequality import Inequality
+from symlik.algebra.separation import linear_parts, separate
+from symlik.algebra.signs import Facts, Sign
+from symlik.algebra.statistics import Average, Indicator, Largest, Mean, Reduction, Smallest
+from symlik.algebra.sum_signs import is_smooth, plain_limit
+from symlik.declare.support import solve_for
+from symlik.derive.mle.partitions import Partition, partition_of
+from symlik.derive.normal_form import NormalForm
+
+MOST_STATISTICS_TO_COMPARE = 6
+# SymPy would spend long, and in vain, on evaluating these at statistics.
+LEFT_AS_WRITTEN = (Max, Min, floor, ceiling, Piecewise, atan2, Mod, LambertW)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A reduction of `term` over the rows, or with no `kind` just a name for `term`."""
+
+    kind: type[Reduction] | None
+    term: Expr
+    extra: tuple[Expr, ...] = ()
+
+
+@dataclass(frozen=True)
+class Rows:
+    """What is known of every row at one stage of the search."""
+
+    support: tuple[Inequality, ...]
+    facts: Facts
+
+
+class Ledger:
+    def __init__(self, form: NormalForm) -> None:
+        self.declaration = declaration = form.declaration
+        self.columns, self.params = set(declaration.columns), set(declaration.params)
+        self.entries: dict[Symbol, Entry] = {}
+        self.exceptions: list[Inequality] = []
+        """Strict inequalities that an extreme sample can turn into equalities."""
+        self.hats: dict[Basic, Expr] = {}
+        self.partition: Partition = partition_of(form)
+        self._symbols: dict[Entry, Expr] = {}
+        self._between: dict[tuple[Symbol, ...], list[Inequality]] = {}
+        self._declared = form.facts
+
+    def reduce(self, kind: type[Reduction], term: Expr, rows: Rows, *extra: Expr) -> Expr:
+        """The symbol for a statistic of a term that holds no parameter."""
+        entry = Entry(kind, term, extra)
+        if entry not in self._symbols:
+            sign = rows.facts.sign(term)
+            integer = {"integer": True} if kind in (Smallest, Largest) and term.is_integer else {}
+            # The smallest count is often zero, so nothing strict is assumed of it.
+            strict = sign.strict or not integer or (kind is Largest) == (sign.direction > 0)
+            symbol = self._enter(entry, sign.direction, strict, **integer)
+            if sign.direction and strict and not sign.strict:
+                self.exceptions.append(Inequality(*(symbol, S.Zero)[:: sign.direction], strict=True))
+        return self._symbols[entry]
+
+    def name(self, expr: Expr, facts: Facts) -> Expr:
+        """A symbol for an expression in the data alone, which keeps later algebra small."""
+        entry = Entry(None, expr)
+        if entry not in self._symbols:
+            sign = facts.sign(expr)
+            self._enter(entry, sign.direction, sign.strict, **({"integer": True} if expr.is_integer else {}))
+        return self._symbols[entry]
+
+    def _enter(self, entry: Entry, direction: int, strict: bool, **assumptions: bool) -> Symbol:
+        words = {1: ("nonnegative", "positive"), -1: ("nonpositive", "negative"), 0: ("real", "real")}
+        symbol = Dummy(f"m{len(self.entries)}", **{words[direction][strict]: True}, **assumptions)
+        self.entries[symbol], self._symbols[entry] = entry, symbol
+        return symbol
+
+    def mean(self, term: Expr, rows: Rows) -> Expr:
+        """The mean of `term` over the rows, with parameters taken outside wherever they separate."""
+        return Add(*(scale * self._mean_of(part, rows) for scale, part in linear_parts(term, self.columns)))
+
+    def _mean_of(self, term: Expr, rows: Rows) -> Expr:
+        if term == 1:
+            return term
+        sense, term = self._upright(term, rows.facts)
+        if not term.free_symbols & self.params:
+            if term == self.partition.last:
+                return sense * (1 - Add(*(self.reduce(Mean, part, rows) for part in self.partition.others)))
+            return sense * self.reduce(Mean, term, rows)
+        # A mean of squares is kept whole, since its sign is then plain.
+        if not rows.facts.sign(term).direction:
+            parts = separate(term, self.columns, self.params, rows.facts)
+            if not parts.rest:
+                separated = (part.coefficient * self.mean(part.statistic, rows) for part in parts.terms)
+                return sense * Add(parts.constant, self.mean(parts.base, rows), *separated)
+        return sense * self.whole_mean(term, rows)
+
+    def whole_mean(self, term: Expr, rows: Rows) -> Expr:
+        if term.free_symbols.isdisjoint(self.params):
+            return self.reduce(Mean, term, rows)
+        return Average(term, Tuple(*self.declaration.columns), S(rows.facts.sign(term).direction))
+
+    def row_term(self, expr: Expr) -> Expr | None:
+        """The term whose mean is `expr`, if that is a linear combination of means."""
+        terms, found = [], False
+        for part in Add.make_args(expr):
+            means = [f for f in Mul.make_args(part) if isinstance(f, Average) or self._is_mean(f)]
+            if len(means) > 1:
+                return None
+            for mean in means:
+                found, part = True, part / mean * (mean.function if mean.args else self.entries[mean].term)
+            terms.append(part)
+        return Add(*terms) if found else None
+
+    def _is_mean(self, expr: Expr) -> bool:
+        return expr in self.entries and self.entries[expr].kind is Mean
+
+    def _upright(self, term: Expr, facts: Facts) -> tuple[Expr, Expr]:
+        """(mean - x)**k  ->  (-1)**k and (x - mean)**k"""
+        sense, factors = S.One, []
+        for factor in Mul.make_args(term):
+            base, power = factor.as_base_exp()
+            if base.is_Add and power.is_Integer:
+                content, base = base.primitive() if power > 0 else (S.One, base)
+                sense, factor = sense * content**power, base**power
+                row_terms = [part for part in base.args if part.free_symbols & self.columns]
+                reversed_ = all(part.could_extract_minus_sign() for part in row_terms)
+                if row_terms and (facts.sign(base).direction or 1 - 2 * reversed_) < 0:
+                    sense, factor = sense * (-1) ** power, (-base) ** power
+            factors.append(factor)
+        return sense, Mul(*factors)
+
+    def settle(self, expr: Expr, rows: Rows) -> Expr:
+        """Take each Average again, after a derivative or a substitution has changed its term."""
+        if not expr.has(Average):
+            return expr
+        if isinstance(expr, Average):
+            pooled = expr.function.is_Add and expr.args[2] != 0
+            return (self.whole_mean if pooled else self.mean)(self.settle(expr.function, rows), rows)
+        return expr.func(*(self.settle(argument, rows) for argument in expr.args))
+
+    def symbols_in(self, *exprs: Basic) -> list[Symbol]:
+        """The ledger's symbols in the expressions, and those in their own terms, oldest first."""
+        found = {s for expr in exprs for s in expr.free_symbols if s in self.entries}
+        for symbol in reversed(self.entries):
+            if symbol in found:
+                found |= self.entries[symbol].term.free_symbols
+        return [symbol for symbol in self.entries if symbol in found]
+
+    def shown(self, expr: Basic) -> Basic:
+        """The expression for a worked step, in which an estimate found earlier wears its hat."""
+        return self.public(expr, self.hats)
+
+    def public(self, expr: Basic, hats: Mapping[Basic, Expr] | None = None) -> Basic:
+        """The expression as the user gets it, over Mean, Largest and the rest."""
+        sample = self.declaration.sample
+        if hats and expr in hats:
+            return hats[expr]
+        if expr in self.columns:
+            return sample.observation(expr)
+        if isinstance(expr, Average):
+            return Mean(self.public(expr.function, hats), sample.limits)
+        if entry := self.entries.get(expr):
+            term = self.public(entry.term, hats)
+            return entry.kind(term, sample.limits, *entry.extra) if entry.kind else term
+        arguments = [self.public(argument, hats) for argument in expr.args]
+        if all(new is old for new, old in zip(arguments, expr.args, strict=True)):
+            return expr
+        lazy = expr.is_Relational or isinstance(expr, LEFT_AS_WRITTEN)
+        return expr.func(*arguments, evaluate=False) if lazy else expr.func(*arguments)
+
+    def ordinary(self, symbols: list[Symbol], rows: Rows) -> list[Inequality]:
+        """The inequalities that these statistics meet in an ordinary sample."""
+        reductions = [symbol for symbol in symbols if self.entries[symbol].kind]
+        shares = [symbol for symbol in reductions if self.entries[symbol].term in self.partition.cells]
+        found = [Inequality(S.One, Add(*shares), strict=True)] if shares else []
+        found += [fact for s in reductions if s not in shares for fact in self._within_range(s, rows)]
+        if len(reductions) <= MOST_STATISTICS_TO_COMPARE:
+            for pair in combinations(reductions, 2):
+                if pair not in self._between:
+                    self._between[pair] = [*self._compare(*pair), *self._compare(*pair[::-1])]
+                found += self._between[pair]
+        return found
+
+    def _within_range(self, symbol: Symbol, rows: Rows) -> Iterator[Inequality]:
+        """A statistic lies between its term's values at the ends of the support, if the term does."""
+        entry, x = self.entries[symbol], self.declaration.variable
+        if isinstance(entry.term, Indicator):
+            yield Inequality(S.One, symbol, strict=True)
+        elif entry.term.free_symbols & self.columns == {x}:
+            for end in solve_for(x, rows.support, self.declaration.constraints) or ():
+                value = None if end.free_symbols & self.columns else plain_limit(entry.term, x, end)
+                extreme = entry.kind in (Smallest, Largest)
+                if value is None or (value == 0 and Sign.assumed(symbol).direction):
+                    continue
+                if (extreme and value.free_symbols) or not (
+                    side := rows.facts.sign(entry.term - value).direction
+                ):
+                    continue
+                strict = not (x.is_integer and entry.kind is not Mean)
+                yield Inequality(*(symbol, value)[::side], strict=strict)
+
+    def _compare(self, first: Symbol, second: Symbol) -> Iterator[Inequality]:
+        one, other, facts = self.entries[first], self.entries[second], self._declared
+        if one.term == other.term and (one.kind is Largest or other.kind is Smallest):
+            yield Inequality(first, second, strict=True)
+        if one.kind is not Mean or other.kind is not Mean or self.symbols_in(one.term, other.term):
+            return
+        # Jensen's inequality.
+        inner, x = Dummy(real=True), self.declaration.variable
+        outer = one.term.xreplace({other.term: inner})
+        if not outer.free_symbols & self.columns and not isinstance(other.term, Indicator):
+            bend = outer.diff(inner, 2).xreplace({inner: other.term})
+            if is_smooth(one.term, x, facts) and (side := facts.sign(bend).direction):
+                yield Inequality(*(first, outer.xreplace({inner: second}))[::side], strict=True)
+        ratio = one.term / other.term
+        linked = one.term.is_Symbol and other.term.is_Symbol
+        if isinstance(other.term, Indicator) and not ratio.has(Indicator):
+            if facts.given(other.term.args[0]).nonnegative(ratio - 1):
+                yield Inequality(first, second, strict=True)
+        elif linked and facts.nonnegative(one.term - other.term):
+            yield Inequality(first, second, strict=True)

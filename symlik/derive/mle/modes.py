@@ -1,0 +1,211 @@
+"""Proofs that a point where the score vanishes must be the global maximum."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from sympy import Add, Basic, Dummy, Expr, Matrix, Symbol, cosh, default_sort_key, exp, sinh, tanh
+
+from symlik.algebra.factoring import coefficients
+from symlik.algebra.isolation import isolate
+from symlik.algebra.logs import split_log
+from symlik.algebra.separation import separate
+from symlik.algebra.signs import Facts
+from symlik.algebra.statistics import Average, Mean
+from symlik.algebra.sum_signs import is_smooth
+from symlik.derive.mle.problem import Problem, tidy
+from symlik.derive.mle.trials import is_positive_for_some_sample
+from symlik.render.blocks import Paragraph, say
+
+LARGEST_DETERMINANT = 3
+
+
+@dataclass(frozen=True)
+class SingleMode:
+    reason: Paragraph
+    strict: bool
+    """Whether there can be no second maximiser."""
+
+
+def single_mode(problem: Problem) -> SingleMode | None:
+    if any(param.is_integer for param in problem.params) and len(problem.params) > 1:
+        return None
+    for proof in (_natural_parameters, _one_sign_change, _concave_profile, _concave_rows):
+        if found := proof(problem):
+            return found
+    return None
+
+
+def _natural_parameters(problem: Problem) -> SingleMode | None:
+    """On a fixed support, the log-likelihood is concave in as many natural parameters as it has."""
+    ledger, declaration = problem.ledger, problem.ledger.declaration
+    moving = any(problem.limits_params(condition) for condition in problem.support)
+    if moving or declaration.covariates or declaration.censoring or len(problem.params) > LARGEST_DETERMINANT:
+        return None
+    parts = separate(problem.row, ledger.columns, problem.params, problem.rows.facts)
+    objective = Add(*(term.coefficient * problem.mean(term.statistic) for term in parts.terms))
+    means = [s for s in ledger.symbols_in(objective) if ledger.entries[s].kind is Mean and objective.has(s)]
+    natural = [eta for mean in means if problem.holds_params(eta := objective.diff(mean))]
+    if parts.rest or len(natural) != len(problem.params):
+        return None
+    facts = problem.rows.facts
+    if not all(is_smooth(eta, param, facts) for eta in natural for param in problem.params):
+        return None
+    if not facts.sign(_determinant(Matrix(natural).jacobian(problem.params))).strict:
+        return None
+    reason = say(
+        "The log-likelihood of an exponential family is concave in its natural parameters, and these have a "
+        "non-zero Jacobian here. So a solution is the global maximum."
+    )
+    return SingleMode(reason, strict=len(natural) == 1)
+
+
+def _one_sign_change(problem: Problem) -> SingleMode | None:
+    """Descartes' rule of signs."""
+    line = problem.lines[problem.params[0]]
+    if len(problem.params) > 1 or not (line.is_separated and line.is_smooth and line.param.is_nonnegative):
+        return None
+    parts = None if line.crossing is None else coefficients(line.crossing, line.param)
+    if not parts or any(line.param in part.free_symbols for part in parts):
+        return None
+    signs = [line.facts.sign(part).direction for part in parts if part != 0]
+    if 0 in signs or signs[0] < 0 or sum(a != b for a, b in pairwise(signs)) != 1:
+        return None
+    reason = say(
+        "The coefficients of this polynomial change sign once, so by Descartes' rule it has one positive "
+        "root. The score falls through zero there, which makes it the global maximum."
+    )
+    return SingleMode(reason, strict=True)
+
+
+def _concave_profile(problem: Problem) -> SingleMode | None:
+    """The score, or the score times a power of a positive parameter, is decreasing."""
+    line = problem.lines[problem.params[0]]
+    if len(problem.params) > 1 or not line.is_smooth or not line.is_bounded_plainly:
+        return None
+    for power in (0, 1, 2) if line.param.is_positive else (0,):
+        scaled = Add(*(line.param**power * term for term in Add.make_args(line.score)))
+        bend = scaled.diff(line.param)
+        if is_positive_for_some_sample(problem, bend):
+            continue
+        # A row at a time first: there the terms of one mean can make up for another's.
+        by_row = bend.replace(Average, lambda term, *_: term) if _is_linear_in_means(bend) else None
+        settled = problem.ledger.settle(bend, problem.rows)
+        for candidate in dict.fromkeys(c for c in (settled, by_row) if c is not None):
+            if (sign := problem.facts_for(line.objective, candidate).sign(candidate)).direction < 0:
+                what = "The score" if power == 0 else "The score times {}"
+                holes = [line.param**power] if power else []
+                reason = say(f"{what} is decreasing, so a solution is the global maximum.", *holes)
+                return SingleMode(reason, sign.strict)
+    return None
+
+
+def _is_linear_in_means(expr: Expr) -> bool:
+    means = {mean: Dummy() for mean in expr.atoms(Average)}
+    plain = expr.xreplace(means)
+    return bool(means) and not any(
+        plain.diff(dummy).has(*means.values()) for dummy in means.values() if plain.has(dummy)
+    )
+
+
+def _concave_rows(problem: Problem) -> SingleMode | None:
+    """Each row's term is concave, once its linear predictor and that predictor's slope are the parameters."""
+    row, facts = problem.row, problem.rows.facts
+    if row.has(Average) or problem.tangled or any(problem.limits_params(c) for c in problem.support):
+        return None
+    if not all(is_smooth(row, param, facts) for param in problem.params):
+        return None
+    for inner in _inner_arguments(row, problem):
+        parts = separate(inner, problem.ledger.columns, problem.params, facts)
+        natural = [eta for eta in (parts.constant, *(term.coefficient for term in parts.terms)) if eta != 0]
+        if not parts.rest and _is_concave_in(natural, problem):
+            listed = [part for eta in natural for part in (", ", eta)][1:]
+            reason = (
+                "Every observation's term is concave in ",
+                *listed,
+                ", so a solution is the global maximum.",
+            )
+            return SingleMode(Paragraph(reason), strict=False)
+    return None
+
+
+def _inner_arguments(row: Expr, problem: Problem) -> Iterator[Expr]:
+    """The arguments, of functions and of powers, that hold both a column and a parameter."""
+    found: set[Expr] = set()
+
+    def is_mixed(expr: Basic) -> bool:
+        return problem.holds_params(expr) and not expr.free_symbols.isdisjoint(problem.ledger.columns)
+
+    def visit(expr: Expr) -> None:
+        if expr.is_Pow and is_mixed(expr) and problem.holds_params(expr.exp):
+            found.add(expr.exp * split_log(expr.base, problem.rows.facts))
+        elif expr.is_Function or expr.is_Pow:
+            found.update(argument for argument in expr.args if is_mixed(argument))
+        for argument in expr.args:
+            visit(argument)
+
+    visit(row)
+    yield from sorted(found, key=default_sort_key)[:3]
+
+
+def _is_concave_in(natural: list[Expr], problem: Problem) -> bool:
+    """Whether the row is concave after a one-to-one change to these parameters."""
+    facts, old = problem.rows.facts, {}
+    if len(natural) != len(problem.params):
+        return False
+    signs = [facts.sign(eta) for eta in natural]
+    new = [Dummy(**{sign.name.lower() if sign.strict else "real": True}) for sign in signs]
+    pending = dict(zip(new, natural, strict=True))
+    while pending:
+        lone = (
+            (n, e, free) for n, e in pending.items() if len(free := e.free_symbols & set(problem.params)) == 1
+        )
+        symbol, eta, free = next(lone, (None, None, None))
+        if not free or not (solved := isolate(eta, symbol, param := free.pop(), facts)) or solved.requires:
+            return False
+        old[param] = solved.value
+        pending = {n: e.xreplace(old) for n, e in pending.items() if n != symbol}
+    # The proof is for all real values of the right sign: a convex set that holds every feasible point.
+    plain = Facts(fact for fact in facts.inequalities if not problem.limits_params(fact))
+    row = tidy(problem.row.xreplace(old), plain, frozenset(new)).rewrite([cosh, sinh, tanh], exp)
+    return all(is_smooth(row, symbol, plain) for symbol in new) and _is_concave(row, new, plain)
+
+
+def _is_concave(row: Expr, symbols: list[Symbol], facts: Facts) -> bool:
+    """Term by term, or else as a whole."""
+    terms = [term for term in Add.make_args(row.expand(deep=False, log=False)) if term.has(*symbols)]
+    return all(_has_concave_hessian(term, symbols, facts) for term in terms) or _has_concave_hessian(
+        row, symbols, facts
+    )
+
+
+def _has_concave_hessian(expr: Expr, symbols: list[Symbol], facts: Facts) -> bool:
+    symbols = [symbol for symbol in symbols if expr.has(symbol)]
+    if len(symbols) > 1 and (through := _through_one_sum(expr, symbols)):
+        expr, symbols = through[0], [through[1]]
+    if len(symbols) > 2:
+        return False
+    hessian = Matrix([expr.diff(symbol) for symbol in symbols]).jacobian(symbols) if symbols else Matrix()
+    if not all(facts.nonpositive(hessian[k, k]) for k in range(len(symbols))):
+        return False
+    return len(symbols) < 2 or facts.nonnegative(_determinant(hessian))
+
+
+def _through_one_sum(expr: Expr, symbols: list[Symbol]) -> tuple[Expr, Symbol] | None:
+    """f(z) for a z that is linear in the symbols, which is concave when f is."""
+    z = Dummy(real=True)
+    for candidate in sorted(expr.atoms(Add), key=default_sort_key):
+        if not any(candidate.diff(symbol).has(*symbols) for symbol in symbols):
+            outer = expr.xreplace({candidate: z, -candidate: -z})
+            if not outer.has(*symbols):
+                return outer, z
+    return None
+
+
+def _determinant(matrix: Matrix) -> Expr:
+    if matrix.rows == 1:
+        return matrix[0, 0]
+    minors = (_determinant(matrix.minor_submatrix(0, k)) for k in range(matrix.rows))
+    return Add(*((-1) ** k * matrix[0, k] * minor for k, minor in enumerate(minors)))

@@ -1,0 +1,142 @@
+"""Made-up samples. They can show that a claim fails for some data; they never prove one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import accumulate, islice
+from math import inf, isfinite
+from random import Random
+from typing import TYPE_CHECKING, Any
+
+from sympy import Basic, Expr, S, Symbol
+
+from symlik.algebra.inequality import Inequality
+from symlik.algebra.numeric import value_at
+from symlik.algebra.statistics import Average, Largest, Mean, Smallest
+from symlik.declare.declaration import Declaration
+from symlik.declare.points import feasible_points
+from symlik.declare.support import support_bounds
+from symlik.derive.mle.ledger import Entry, Ledger
+
+if TYPE_CHECKING:
+    from symlik.derive.mle.problem import Problem
+
+TRIALS = 60
+POINTS = 4
+DRAWS_FOR_A_ROW = 30
+
+Values = Mapping[Basic, Any]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Rows with weights that add up to 1, and a parameter point at which they are possible."""
+
+    ledger: Ledger
+    point: Values
+    rows: list[Values]
+    weights: list[float]
+
+    def value(self, expr: Basic, values: Values | None = None) -> Any:
+        known = {**self.point, **(values or {})}
+        for symbol in self.ledger.symbols_in(expr):
+            if symbol not in known:
+                known[symbol] = self._reduce(self.ledger.entries[symbol], known)
+                if known[symbol] is None:
+                    return None
+        return self._with_means(expr, known)
+
+    def _with_means(self, expr: Basic, known: Values) -> Any:
+        means = {mean: self._reduce(Entry(Mean, mean.function), known) for mean in expr.atoms(Average)}
+        return None if None in means.values() else value_at(expr, {**known, **means})
+
+    def _reduce(self, entry: Entry, known: Values) -> Any:
+        if entry.kind is None:
+            return self._with_means(entry.term, known)
+        terms = [self._with_means(entry.term, {**known, **row}) for row in self.rows]
+        if None in terms:
+            return None
+        if entry.kind in (Smallest, Largest):
+            return min(terms) if entry.kind is Smallest else max(terms)
+        if entry.kind is Mean:
+            return sum(term * weight for term, weight in zip(terms, self.weights, strict=True))
+        share = value_at(entry.extra[0], known) if entry.extra else 0.5
+        ordered = sorted(zip(terms, self.weights, strict=True))
+        reached = accumulate(weight for _, weight in ordered)
+        return next(term for (term, _), below in zip(ordered, reached, strict=True) if below >= share)
+
+    def meets(self, inequality: Inequality, values: Values | None = None) -> bool | None:
+        gap = self.value(inequality.gap, values)
+        return None if gap is None else bool(gap > 1e-25 if inequality.strict else gap >= -1e-25)
+
+
+def trials(ledger: Ledger) -> Iterator[Trial]:
+    """Always the same samples: mild ones first, then lopsided ones on many scales."""
+    declaration, random = ledger.declaration, Random(0)
+    points = feasible_points(declaration, POINTS)
+    for number in range(TRIALS if points else 0):
+        point = {s: value for s, value in points[number % len(points)].items() if s not in ledger.columns}
+        spread = 0 if number < 3 else random.choice([1, 2, 4])
+        scale = 2.0 ** random.uniform(-2 * spread, 2 * spread)
+        drawn = (_row(declaration, point, random, scale) for _ in range(DRAWS_FOR_A_ROW))
+        rows = list(islice(filter(None, drawn), 8 if declaration.discrete or declaration.covariates else 4))
+        # Whole-number weights that add up to a power of two keep the shares exact.
+        counts = [round(2.0 ** random.uniform(0, 1 + 2 * spread)) for _ in rows]
+        if len(rows) > 1:
+            total = 2 ** sum(counts).bit_length()
+            counts[random.randrange(len(rows))] += total - sum(counts)
+            yield Trial(ledger, point, rows, [count / total for count in counts])
+
+
+def is_broken_by_some_sample(problem: Problem, claim: Inequality) -> bool:
+    ledger = problem.ledger
+    symbols = ledger.symbols_in(claim.gap)
+    ordinary = [fact for fact in ledger.exceptions if fact.symbols <= set(symbols)]
+    ordinary += [fact for fact in ledger.ordinary(symbols, problem.rows) if not problem.limits_params(fact)]
+    return any(trial.meets(claim) is False and all(map(trial.meets, ordinary)) for trial in trials(ledger))
+
+
+def is_positive_for_some_sample(problem: Problem, expr: Expr) -> bool:
+    """A quick look, at small and large parameters, that saves trying to prove a false sign."""
+    for trial, scale in zip(trials(problem.ledger), (1, 1 / 30, 30, 1000), strict=False):
+        values = {param: trial.point[param] * scale for param in problem.params}
+        if (
+            all(trial.meets(limit, values) for limit in problem.region)
+            and (trial.value(expr, values) or 0) > 1e-20
+        ):
+            return True
+    return False
+
+
+def _row(declaration: Declaration, point: Values, random: Random, scale: float) -> Values | None:
+    row = dict(point)
+    for column in (*declaration.covariates, *declaration.responses):
+        ends = support_bounds(declaration) if column == declaration.variable else None
+        low, high = (value_at(end, row) for end in ends or _own_range(column, declaration))
+        row[column] = _between(low, high, random, scale, whole=bool(column.is_integer))
+    for condition in declaration.support + declaration.constraints:
+        gap = value_at(condition.gap, row) if value_at(condition.when, row) else 1
+        if gap is None or gap < 0 or (gap == 0 and condition.strict):
+            return None
+    density = value_at(declaration.density, row)
+    return {column: row[column] for column in declaration.columns} if density and density > 0 else None
+
+
+def _own_range(column: Symbol, declaration: Declaration) -> tuple[Expr, Expr]:
+    limits = [c for c in declaration.support + declaration.constraints if c.when is S.true]
+    lows = [c.lesser for c in limits if c.greater == column and c.lesser.is_number]
+    highs = [c.greater for c in limits if c.lesser == column and c.greater.is_number]
+    return max(lows, default=S.NegativeInfinity), min(highs, default=S.Infinity)
+
+
+def _between(low: Any, high: Any, random: Random, scale: float, *, whole: bool) -> float:
+    low, high = -inf if low is None else float(low), inf if high is None else float(high)
+    if isfinite(high - low):
+        if whole:
+            return random.randint(int(low), int(max(low, high)))
+        return low + (high - low) * random.betavariate(scale**0.5, scale**-0.5)
+    step = int(scale * random.uniform(0, 5)) if whole else scale * random.uniform(0.05, 2.5)
+    if isfinite(low):
+        return low + step
+    return high - step if isfinite(high) else step * random.choice([-1, 1])
