@@ -1,0 +1,158 @@
+"""The normal form with as few statistics as algebra can find: dependent terms are merged."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from sympy import Add, Eq, Expr, Mul, Piecewise, S, default_sort_key, factor_terms
+from sympy.core.relational import Relational
+
+from symlik.algebra.factoring import factored
+from symlik.algebra.logs import split_log
+from symlik.algebra.separation import Term, separate
+from symlik.algebra.statistics import Indicator
+from symlik.derive.canonical.cells import restrictions, table_values
+from symlik.derive.canonical.dependence import relations, with_logs_split
+from symlik.derive.likelihood import size
+from symlik.derive.normal_form import NormalForm
+
+
+@dataclass(frozen=True)
+class Canonical:
+    """log f = Σ terms + constant + base + rest, on the support."""
+
+    terms: tuple[Term, ...]
+    """Each statistic holds a response."""
+    constant: Expr
+    """Free of responses; it may hold covariates."""
+    base: Expr
+    """Free of parameters."""
+    rest: Expr
+    """What ties responses to parameters and does not separate."""
+    merged: bool = False
+    """Whether the density was written with more statistics than these."""
+
+    @property
+    def coefficients(self) -> tuple[Expr, ...]:
+        return tuple(term.coefficient for term in self.terms)
+
+    @property
+    def kernel(self) -> Expr:
+        """All that holds parameters."""
+        return Add(*(term.coefficient * term.statistic for term in self.terms), self.constant, self.rest)
+
+
+@lru_cache(maxsize=256)
+def canonical(form: NormalForm) -> Canonical:
+    written = _sorted_out(form, form.terms + form.rest, form.constant, form.base)
+    if written.rest != 0:
+        others = (_separated(form, rewritten) for rewritten in _rewritings(form))
+        written = next((other for other in others if other.rest == 0), written)
+    if written.rest != 0:
+        return written
+    fewest = _merge_coefficients(form, _merge_statistics(form, written))
+    return replace(_simplest(form, fewest), merged=len(fewest.terms) < len(written.terms))
+
+
+def _separated(form: NormalForm, log_density: Expr) -> Canonical:
+    parts = separate(log_density, form.declaration.columns, form.declaration.params, form.facts)
+    return _sorted_out(form, parts.terms + parts.rest, parts.constant, parts.base)
+
+
+def _sorted_out(form: NormalForm, terms: tuple[Term, ...], constant: Expr, base: Expr) -> Canonical:
+    law, kept, rest = form.declaration, [], S.Zero
+    for term in terms:
+        if not term.statistic.has(*law.responses):
+            constant += term.coefficient * term.statistic
+        elif term.statistic.has(*law.params):
+            rest += term.coefficient * term.statistic
+        else:
+            kept.append(term)
+    return Canonical(_in_order(kept), constant, base, rest)
+
+
+def _in_order(terms: list[Term]) -> tuple[Term, ...]:
+    return tuple(sorted(terms, key=lambda term: (size(term.statistic), default_sort_key(term.statistic))))
+
+
+def _rewritings(form: NormalForm) -> Iterator[Expr]:
+    """Other spellings of the log-density, in which a tie between data and parameters may come apart."""
+    law, x = form.declaration, form.declaration.variable
+    logs = form.log_density.atoms(Expr)
+    if sum(type(part).__name__ == "log" and part.has(*law.columns) for part in logs) > 1:
+        yield with_logs_split(form.log_density, form.facts)
+    if (values := table_values(law)) is not None and not law.covariates:
+        table = Piecewise(*((law.density.xreplace({x: value}), Eq(x, value)) for value in values))
+        yield split_log(table, form.facts, law.params)
+    special = [c for c in form.log_density.atoms(Relational) if isinstance(c, Eq) and c.lhs == x]
+    if special and not any(condition.has(*law.params) for condition in special):
+        branches = [(law.density.xreplace({x: c.rhs}), c) for c in sorted(special, key=default_sort_key)]
+        elsewhere = law.density.xreplace(dict.fromkeys(special, S.false))
+        yield split_log(Piecewise(*branches, (elsewhere, True)), form.facts, law.params)
+
+
+def _merge_statistics(form: NormalForm, split: Canonical) -> Canonical:
+    """η₁T₁ + η₂(a + bT₁)  ->  (η₁ + bη₂)T₁ + aη₂"""
+    law = form.declaration
+    if len(split.terms) < 2 and table_values(law) is None:
+        return split
+    fixed = [Indicator(Eq(law.covariates[-1], k)) for k in range(len(law.groups))] or [S.One]
+    functions = [*fixed, *(term.statistic for term in split.terms)]
+    coefficients = [*(S.Zero for _ in fixed), *split.coefficients]
+    for position, combination in relations(restrictions(functions, law), law.columns, form.facts).items():
+        for other, multiple in combination.items():
+            coefficients[other] += multiple * coefficients[position]
+        coefficients[position] = S.Zero
+    terms = [Term(*pair) for pair in zip(coefficients, functions, strict=True)]
+    constant = Add(split.constant, *(term.coefficient * term.statistic for term in terms[: len(fixed)]))
+    kept = tuple(term for term in terms[len(fixed) :] if term.coefficient != 0)
+    return replace(split, terms=kept, constant=constant)
+
+
+def _merge_coefficients(form: NormalForm, split: Canonical) -> Canonical:
+    """η₁T₁ + (a + bη₁)T₂  ->  η₁(T₁ + bT₂) + aT₂"""
+    terms = [Term(S.One, split.base), *(_with_signed_scale(form, term) for term in split.terms)]
+    functions, statistics = [term.coefficient for term in terms], [term.statistic for term in terms]
+    dependent = relations([functions], form.declaration.params, form.facts)
+    for position, combination in dependent.items():
+        for other, multiple in combination.items():
+            statistics[other] += multiple * statistics[position]
+    kept = [Term(functions[k], statistics[k]) for k in range(1, len(terms)) if k not in dependent]
+    return replace(split, terms=tuple(kept), base=statistics[0])
+
+
+def _with_signed_scale(form: NormalForm, term: Term) -> Term:
+    """A constant factor that may be zero or of either sign goes with the statistic."""
+    scale = factor_terms(term.coefficient).as_independent(*form.declaration.params, as_Add=False)[0]
+    unsigned = Mul(*(factor for factor in Mul.make_args(scale) if not form.facts.sign(factor).strict))
+    return term if unsigned == 1 else Term(factored(term.coefficient / unsigned), unsigned * term.statistic)
+
+
+def _simplest(form: NormalForm, split: Canonical) -> Canonical:
+    """Swap each statistic T for a shorter U, where T = a + bU on the support."""
+    law, terms, constant = form.declaration, [], split.constant
+    for term in split.terms:
+        for candidate in _shorter(form, term.statistic):
+            cells = restrictions([S.One, candidate, term.statistic], law)
+            combination = relations(cells, law.columns, form.facts).get(2, {})
+            if form.facts.sign(slope := combination.get(1, S.Zero)).strict:
+                constant += combination.get(0, S.Zero) * term.coefficient
+                term = Term(slope * term.coefficient, candidate)
+                break
+        terms.append(Term(min(term.coefficient, factored(term.coefficient), key=size), term.statistic))
+    return replace(split, terms=_in_order(terms), constant=constant)
+
+
+def _shorter(form: NormalForm, statistic: Expr) -> list[Expr]:
+    law = form.declaration
+    if not (statistic.is_Add or statistic.has(Indicator)):
+        return []
+    factors = (term.as_independent(*law.params, as_Add=False)[0] for term in Add.make_args(form.log_density))
+    unguarded = statistic.xreplace(dict.fromkeys(statistic.atoms(Indicator), S.One))
+    candidates = [law.variable, unguarded, *factors, factor_terms(statistic, clear=True)]
+    bare = (own.as_independent(*law.columns, as_Add=False)[1] for own in candidates)
+    useful = {own for own in bare if own.has(*law.responses) and own != statistic}
+    ranked = sorted(useful, key=lambda own: (size(own), default_sort_key(own)))
+    return [own for own in ranked if size(own) <= size(statistic)]

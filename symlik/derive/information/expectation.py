@@ -1,0 +1,153 @@
+"""Expected values under the law of one row, given its covariates."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Literal
+
+from sympy import Add, Expr, Integral, Piecewise, S, Sum, Symbol, floor, hyper, meijerg, oo
+
+from symlik.algebra.factoring import factored
+from symlik.algebra.gate import attempt
+from symlik.algebra.inequality import Inequality
+from symlik.algebra.separation import linear_parts
+from symlik.declare.antiderivative import antiderivative
+from symlik.declare.declaration import Declaration
+from symlik.declare.settle import with_symbols
+from symlik.declare.support import support_bounds
+from symlik.declare.tails import value_at_end
+from symlik.derive.canonical import canonical
+from symlik.derive.canonical.cells import restrictions, table_values
+from symlik.derive.canonical.dependence import relations
+from symlik.derive.information.monomials import NotStandard
+from symlik.derive.information.standard import Standardised
+from symlik.derive.normal_form import NormalForm, normal_form
+from symlik.derive.pieces import Piece, pieces
+
+SECONDS_FOR_SYMPY = 0.7
+
+Method = Literal["table", "score", "standard", "direct"]
+
+
+@dataclass(frozen=True)
+class Mean:
+    value: Expr
+    method: Method
+
+
+@lru_cache(maxsize=64)
+def row_forms(form: NormalForm) -> tuple[NormalForm, ...]:
+    """One for each sample of a joint model, or else just one, with the covariates as known constants."""
+    law = form.declaration
+    if not law.covariates:
+        return (form,)
+    laws = [_in_group(law, position) for position in range(len(law.groups))] or [law]
+    return tuple(normal_form(replace(own, known=own.known + own.covariates, covariates=())) for own in laws)
+
+
+def _in_group(law: Declaration, position: int) -> Declaration:
+    *covariates, group = law.covariates
+    x, chosen = law.variable, {group: S(position)}
+    support = [own for edge in law.support if (own := edge.replace(chosen)).when is not S.false]
+    whole = Inequality(floor(x), x, strict=False)
+    own = replace(
+        law,
+        density=law.density.xreplace(chosen),
+        support=tuple(edge for edge in support if edge != whole),
+        constraints=tuple(own for edge in law.constraints if (own := edge.replace(chosen)).symbols),
+        covariates=tuple(covariates),
+        discrete=law.discrete or whole in support,
+        groups=(),
+        cdf=None,
+    )
+    return own if own.discrete == law.discrete else with_symbols(own, {x: Symbol(x.name, integer=True)})
+
+
+class Expectations:
+    """Of functions of the variable, under a law with a fixed support and no covariates."""
+
+    def __init__(self, form: NormalForm) -> None:
+        self.form, self.law = form, form.declaration
+        split = canonical(form)
+        self.separates = split.rest == 0
+        self.kernel = split.kernel if self.separates else form.log_density
+
+    def means(self, functions: Sequence[Expr]) -> dict[Expr, Mean]:
+        """Those that are found in closed form."""
+        if (values := table_values(self.law)) is not None:
+            return {own: Mean(self._over_table(own, values), "table") for own in functions}
+        found = {own: Mean(value, "score") for own, value in self._from_scores(functions).items()}
+        rules: tuple[tuple[Method, Callable[[Expr], Expr | None]], ...]
+        rules = (("standard", self._by_standardising), ("direct", self._directly))
+        for method, rule in rules:
+            unknown = [own for own in functions if own not in found]
+            found |= {own: Mean(value, method) for own in unknown if (value := rule(own)) is not None}
+        return found
+
+    def _over_table(self, function: Expr, values: Sequence[Expr]) -> Expr:
+        weighted = (function, self.law.density)
+        cells = ([part.xreplace({self.law.variable: value}) for part in weighted] for value in values)
+        return factored(Add(*(own * mass for own, mass in cells)))
+
+    def _from_scores(self, functions: Sequence[Expr]) -> dict[Expr, Expr]:
+        """The score has mean zero, so a constant plus a combination of scores has that constant as its mean."""
+        known = [S.One, *(self.kernel.diff(param) for param in self.law.params if not param.is_integer)]
+        if not self.separates:
+            functions = [own for own in functions if not own.has(*self.law.params)]
+            known = [own for own in known if not _is_tangled(own, self.law)]
+        cells = restrictions([*known, *functions], self.law)
+        found = relations(cells, self.law.columns, self.form.facts, generic=True) if functions else {}
+        return {
+            functions[position - len(known)]: combination.get(0, S.Zero)
+            for position, combination in found.items()
+            if position >= len(known) and max(combination, default=0) < len(known)
+        }
+
+    @cached_property
+    def _pieces(self) -> list[Piece] | None:
+        bounds = support_bounds(self.law)
+        if bounds is None or any(end.has(Piecewise) for end in bounds):
+            return None
+        return pieces(self.form.log_density, self.law.variable, *bounds, self.law.constraints)
+
+    @cached_property
+    def standardised(self) -> Standardised | None:
+        if self.law.discrete or self._pieces is None:
+            return None
+        try:
+            return Standardised(self.form.log_density, self._pieces, self.form.facts)
+        except NotStandard:
+            return None
+
+    def _by_standardising(self, function: Expr) -> Expr | None:
+        return self.standardised and self.standardised.expectation(function)
+
+    def _directly(self, function: Expr) -> Expr | None:
+        totals = []
+        for piece in self._pieces or ():
+            totals.append(self._over_piece(piece.reading(function) * piece.reading(self.law.density), piece))
+            if totals[-1] is None:
+                return None
+        return Add(*totals) if totals else None
+
+    def _over_piece(self, term: Expr, piece: Piece) -> Expr | None:
+        x, limits = piece.x, (piece.x, piece.low, piece.high)
+        if term == 0 or piece.low == piece.high:
+            return term
+        if not self.law.discrete and oo not in (-piece.low, piece.high):
+            primitive = attempt(lambda: antiderivative(factored(term), x, piece.facts))
+            ends = [primitive and value_at_end(primitive, x, end, self.form.facts) for end in limits[1:]]
+            if None not in ends:
+                return ends[1] - ends[0]
+        # Only an exponential family's moments, which always exist, are worth SymPy's time.
+        whole = (Sum if self.law.discrete else Integral)(term, limits)
+        found = attempt(whole.doit, SECONDS_FOR_SYMPY) if self.separates else None
+        found = found and found.replace(Piecewise, lambda *cases: cases[0][0])
+        return None if found is None or found.has(Sum, Integral, hyper, meijerg) else found
+
+
+def _is_tangled(expr: Expr, law: Declaration) -> bool:
+    shapes = (shape for _, shape in linear_parts(expr, set(law.columns)))
+    return any(shape.has(*law.params) for shape in shapes)

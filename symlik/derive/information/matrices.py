@@ -1,0 +1,105 @@
+"""The information in n rows, and the bound that it sets."""
+
+from __future__ import annotations
+
+from sympy import Add, DiracDelta, Dummy, Eq, Expr, ImmutableMatrix, Integral, Matrix, Piecewise, S, Sum
+
+from symlik.algebra.factoring import factored, factors_of
+from symlik.algebra.separation import linear_parts
+from symlik.algebra.statistics import Indicator, SymbolicSample
+from symlik.derive.information.expectation import row_forms
+from symlik.derive.information.one_row import row_information, tidied
+from symlik.derive.information.regularity import irregularity, without_derivatives
+from symlik.derive.likelihood import as_sum, size
+from symlik.derive.normal_form import NormalForm
+from symlik.errors import NoClosedFormError, NotIdentifiedError, NotRegularError
+
+LARGEST_INVERSE = 5
+LONGEST_TO_TIDY = 150
+
+
+def observed_information(form: NormalForm) -> ImmutableMatrix:
+    """Minus the second derivatives of the log-likelihood, away from any edge or kink."""
+    if reason := without_derivatives(form):
+        raise NotRegularError(f"There is no observed information: {reason}. Use the relative likelihood.")
+    params = form.declaration.params
+    scores = [form.log_density.diff(param) for param in params]
+
+    def entry(j: int, k: int) -> Expr:
+        return as_sum(form, -scores[j].diff(params[k]).replace(DiracDelta, lambda *_: S.Zero))
+
+    upper = {(j, k): entry(j, k) for k in range(len(params)) for j in range(k + 1)}
+    return ImmutableMatrix(len(params), len(params), lambda j, k: upper[min(j, k), max(j, k)])
+
+
+def fisher_information(form: NormalForm) -> ImmutableMatrix:
+    """For n rows, given their covariates."""
+    law = form.declaration
+    if reason := irregularity(form):
+        remedy = "Use observed_information." if law.censoring else "Use a likelihood interval, with cutoff=."
+        raise NotRegularError(f"There is no Fisher information: {reason}. {remedy}")
+    rows = [row_information(own).matrix for own in row_forms(form)]
+    if not law.covariates:
+        return rows[0] * law.sample.size
+    guards = [Indicator(Eq(law.covariates[-1], k)) for k in range(len(law.groups))] or [S.One]
+    design = SymbolicSample(law.covariates, law.sample.size, law.sample.index)
+
+    def entry(j: int, k: int) -> Expr:
+        rowwise = Add(*(guard * own[j, k] for guard, own in zip(guards, rows, strict=True)))
+        return Add(
+            *(scale * design.total(shape) for scale, shape in linear_parts(rowwise, set(law.covariates)))
+        )
+
+    return ImmutableMatrix(*rows[0].shape, entry)
+
+
+def cramer_rao_bound(form: NormalForm, target: Expr | None = None) -> Expr | ImmutableMatrix:
+    """The least variance of an unbiased estimator of the target: ∇τᵀ I⁻¹ ∇τ.
+
+    With no target it is that of the only parameter, or for several the matrix I⁻¹.
+    """
+    params, information = form.declaration.params, fisher_information(form)
+    opaque = {part: Dummy(real=True) for part in information.atoms(Sum, Integral, Piecewise)}
+    back = {dummy: part for part, dummy in opaque.items()}
+    plain = information.xreplace(opaque)
+    if target is None:
+        inverse = _inverse(plain).applyfunc(lambda entry: _short(entry).xreplace(back))
+        return inverse[0, 0] if len(params) == 1 else ImmutableMatrix(inverse)
+    gradient = Matrix([target.diff(param) for param in params])
+    return _short(gradient.dot(_solved(plain, gradient))).xreplace(back)
+
+
+def _solved(information: ImmutableMatrix, gradient: Matrix) -> Matrix:
+    """I⁻¹∇τ. Blocks that the target does not touch need no inverse."""
+    solution = Matrix.zeros(*gradient.shape)
+    for block in information.connected_components():
+        if any(gradient[k] != 0 for k in block):
+            own = _inverse(information.extract(block, block)) * gradient.extract(block, [0])
+            for k, value in zip(block, own, strict=True):
+                solution[k] = value
+    return solution
+
+
+def _inverse(information: ImmutableMatrix) -> Matrix:
+    inverse = Matrix.zeros(*information.shape)
+    for block in information.connected_components():
+        if len(block) > LARGEST_INVERSE:
+            raise NoClosedFormError(
+                f"The bound needs the inverse of a full {len(block)} by {len(block)} matrix, which has no "
+                "useful formula. Evaluate fisher_information and invert the numbers."
+            )
+        own = information.extract(block, block)
+        determinant = own.det(method="laplace")
+        if factors_of(determinant)[0] == 0:
+            raise NotIdentifiedError(
+                "The Fisher information is singular: the data cannot tell some parameter values apart. "
+                "Reparametrise with fewer parameters, using substitute."
+            )
+        for j, row in enumerate(block):
+            for k, column in enumerate(block):
+                inverse[row, column] = own.cofactor(k, j, method="laplace") / determinant
+    return inverse
+
+
+def _short(expr: Expr) -> Expr:
+    return min((tidied(expr), factored(expr), expr), key=size) if size(expr) < LONGEST_TO_TIDY else expr

@@ -1,0 +1,144 @@
+"""Expectations by standardising: gamma and beta integrals, and their derivatives for logarithms."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, reduce
+
+from sympy import Add, Dummy, Expr, Function, Mul, Symbol, exp, gamma, log, polygamma, rf
+
+from symlik.algebra.factoring import factored
+from symlik.algebra.signs import Facts
+from symlik.derive.information.monomials import Expander, Monomial, NotStandard, Terms, added, multiplied
+from symlik.derive.information.substitution import Z, branches, natural_variables
+from symlik.derive.pieces import Piece
+
+_A, _B = Dummy("a", positive=True), Dummy("b", positive=True)
+# With their arguments (a, b), the integrals of z**(a - 1) times exp(-b*z), (1 - z)**(b - 1) or (1 + z)**-b.
+_INTEGRALS = {
+    "gamma": gamma(_A) * _B**-_A,
+    "beta": gamma(_A) * gamma(_B) / gamma(_A + _B),
+    "beta prime": gamma(_A) * gamma(_B - _A) / gamma(_B),
+}
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    piece: Piece
+    variable: Expr
+    expander: Expander
+    bounded: bool
+    density: Terms
+
+
+class Standardised:
+    """A continuous law, each stretch of which has been brought to gamma or beta form."""
+
+    def __init__(self, log_density: Expr, stretches: Sequence[Piece], facts: Facts) -> None:
+        """Raises NotStandard if no change of variable does that."""
+        self.facts = facts
+        self._stretches = [own for piece in stretches for own in self._standardise(log_density, piece)]
+        self._unit = next(iter(self._stretches[0].density.values()))
+        self._mass = self._integral([own.density for own in self._stretches])
+
+    @property
+    def variables(self) -> list[Expr]:
+        return list(dict.fromkeys(own.variable for own in self._stretches))
+
+    def expectation(self, expr: Expr) -> Expr | None:
+        """None unless each term's integral is proved to converge."""
+        try:
+            parts = [
+                multiplied(own.expander.terms(own.piece.reading(expr)), own.density)
+                for own in self._stretches
+            ]
+            return factored(with_shifts_removed(self._integral(parts) / self._mass))
+        except NotStandard:
+            return None
+
+    def _standardise(self, log_density: Expr, piece: Piece) -> list[_Stretch]:
+        reading = piece.reading(log_density)
+        for variable in natural_variables(reading, piece.x, piece.facts):
+            try:
+                found = list(self._in_variable(reading, variable, piece))
+                for own in found:
+                    for monomial in own.density:
+                        self._term_integral(monomial, own.bounded)
+                return found
+            except NotStandard:
+                continue
+        raise NotStandard
+
+    def _in_variable(self, log_density: Expr, variable: Expr, piece: Piece) -> Iterator[_Stretch]:
+        for branch in branches(variable, piece.x, piece.low, piece.high, self.facts):
+            value, direction, bounded = branch.standardised(self.facts)
+            expander = Expander(Z, 1 - Z if bounded else 1 + Z, piece.x, value, self.facts)
+            factors = (direction * value.diff(Z), *_factors(log_density, piece.x))
+            yield _Stretch(
+                piece, variable, expander, bounded, reduce(multiplied, map(expander.terms, factors))
+            )
+
+    def _integral(self, parts: Sequence[Terms]) -> Expr:
+        totals = []
+        for bounded in (False, True):
+            alike = (
+                terms for terms, own in zip(parts, self._stretches, strict=True) if own.bounded == bounded
+            )
+            terms = added((monomial, scale / self._unit) for own in alike for monomial, scale in own.items())
+            totals += [scale * self._term_integral(monomial, bounded) for monomial, scale in terms.items()]
+        return Add(*totals)
+
+    def _term_integral(self, term: Monomial, bounded: bool) -> Expr:
+        a = term.power + 1
+        if term.rate == 0:
+            kind, b = ("beta", term.other_power + 1) if bounded else ("beta prime", -term.other_power)
+        elif bounded or term.other_power != 0 or term.other_logs:
+            raise NotStandard
+        else:
+            kind, b = "gamma", term.rate
+        if not (self.facts.positive(a) and self.facts.positive(b - a if kind == "beta prime" else b)):
+            raise NotStandard
+        return _with_logs(kind, term.logs, term.other_logs).xreplace({_A: a, _B: b})
+
+
+@lru_cache(maxsize=64)
+def _with_logs(kind: str, logs: int, other_logs: int) -> Expr:
+    """Differentiating under the integral sign brings down one logarithm each time."""
+    sense = -1 if kind == "beta prime" else 1
+    return sense**other_logs * _INTEGRALS[kind].diff(_A, logs, _B, other_logs)
+
+
+def _factors(log_density: Expr, x: Symbol) -> list[Expr]:
+    """The density as whole powers, which can be multiplied out, and one exponential."""
+    powers, exponent = [], []
+    for term in Add.make_args(log_density):
+        scale, varying = term.as_independent(x, as_Add=False)
+        if isinstance(varying, log) and scale.is_Integer and scale > 0:
+            powers.append(varying.args[0] ** scale)
+        else:
+            exponent.append(term)
+    return [*powers, exp(Add(*exponent), evaluate=False)]
+
+
+def with_shifts_removed(expr: Expr) -> Expr:
+    """Γ(a + 1) -> aΓ(a) and ψ(a + 1) -> ψ(a) + 1/a, down to the least such argument that occurs."""
+    alike: dict[tuple[Expr, Expr], list[tuple[Expr, Function]]] = defaultdict(list)
+    for call in expr.atoms(gamma, polygamma):
+        offset, varying = call.args[-1].expand().as_coeff_Add()
+        if offset.is_Rational:
+            alike[varying, offset % 1].append((offset, call))
+    lowered = {}
+    for (varying, _), calls in alike.items():
+        least = min(offset for offset, _ in calls)
+        lowered |= {call: _lowered(call, varying + least, int(offset - least)) for offset, call in calls}
+    return expr.xreplace(lowered)
+
+
+def _lowered(call: Function, base: Expr, steps: int) -> Expr:
+    if isinstance(call, gamma):
+        return gamma(base) * rf(base, steps)
+    order = call.args[0]
+    scale = Mul((-1) ** order, gamma(order + 1))
+    return polygamma(order, base) + scale * Add(*((base + k) ** (-order - 1) for k in range(steps)))

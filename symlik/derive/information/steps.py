@@ -1,0 +1,108 @@
+"""The information, worked as a textbook would."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sympy import Eq, Expr, ImmutableMatrix, Integral, Sum, Symbol, log
+
+from symlik.declare.declaration import Declaration
+from symlik.derive.information.expectation import Method, row_forms
+from symlik.derive.information.matrices import cramer_rao_bound, fisher_information
+from symlik.derive.information.one_row import RowInformation, row_information, tidied
+from symlik.derive.information.regularity import irregularity
+from symlik.derive.letters import letter
+from symlik.derive.likelihood import size
+from symlik.derive.normal_form import NormalForm
+from symlik.errors import SymlikError
+from symlik.render.blocks import Block, say, show
+from symlik.render.marks import Named, Operator, Partial
+
+# Past these sizes, working is left out or a matrix is listed entry by entry.
+MOST_PARAMETERS_WORKED = 3
+LONGEST_WORKING = 45
+LONGEST_MATRIX_ROW = 30
+LONGEST_BOUND = 50
+
+_REASONS: dict[Method, str] = {
+    "table": "Summing over the possible values,",
+    "score": "The score has mean zero, because the density's total is 1 for all parameters. That gives",
+    "standard": "The substitution {} turns the expectations into gamma or beta integrals, which give",
+    "direct": "Taking the expectations directly,",
+}
+
+
+def information_blocks(form: NormalForm) -> tuple[Block, ...]:
+    if reason := irregularity(form):
+        return (say("There is no Fisher information, and no Cramér-Rao bound: {}.", reason),)
+    law, matrix = form.declaration, fisher_information(form)
+    rows = [row_information(own) for own in row_forms(form)]
+    blocks = list(_working(law, rows[0])) if len(rows) == 1 else []
+    given = ", given the covariates," if len(law.covariates) > bool(law.groups) else ""
+    blocks.append(say(f"Information adds over independent observations, so that in the sample{given} is"))
+    blocks += _displayed(law, matrix)
+    if any(row.matrix.has(Integral, Sum) for row in rows):
+        blocks.append(
+            say("No closed form is found for what is left unevaluated; it can be computed numerically.")
+        )
+        return tuple(blocks)
+    return (*blocks, *_bounds(form))
+
+
+def _working(law: Declaration, row: RowInformation) -> Iterator[Block]:
+    density = log(Named("f"), evaluate=False)
+    if row.kinked:
+        yield say(
+            "The log-density has a kink, so an observation's information is the covariance of its score."
+        )
+    else:
+        yield say("An observation's information is minus the expected second derivative of its log-density.")
+    if len(law.params) > MOST_PARAMETERS_WORKED or max(map(size, row.integrands.values())) > LONGEST_WORKING:
+        if row.variables:
+            yield say(_REASONS["standard"].removesuffix(", which give") + ".", _substitution(law, row))
+        return
+    for (j, k), integrand in row.integrands.items():
+        one, other = law.params[j], law.params[k]
+        name = (
+            Partial(density, one) * Partial(density, other) if row.kinked else -Partial(density, one, other)
+        )
+        yield show(name, "=", integrand if integrand.has(law.variable) else tidied(integrand))
+    for method, reason in _REASONS.items():
+        means = [(shape, mean.value) for shape, mean in row.means.items() if mean.method == method]
+        if means:
+            yield say(reason, *([_substitution(law, row)] if method == "standard" else []))
+            yield from (show(Operator("E", shape), "=", tidied(value)) for shape, value in means)
+
+
+def _substitution(law: Declaration, row: RowInformation) -> Expr:
+    return Eq(Symbol(letter(law, "z")), row.variables[0], evaluate=False)
+
+
+def _displayed(law: Declaration, matrix: ImmutableMatrix) -> list[Block]:
+    name, count = letter(law, "I"), len(law.params)
+    if count == 1:
+        return [show(Named(name, law.params), "=", matrix[0, 0], ".")]
+    if max(sum(map(size, matrix.row(j))) for j in range(count)) <= LONGEST_MATRIX_ROW:
+        return [show(Named(name, law.params), "=", matrix, ".")]
+    places = [(j, k) for j in range(count) for k in range(j, count)]
+    return [show(Named(name, [law.params[j], law.params[k]]), "=", matrix[j, k]) for j, k in places]
+
+
+def _bounds(form: NormalForm) -> list[Block]:
+    law = form.declaration
+    if len(law.params) > MOST_PARAMETERS_WORKED:
+        return []
+    try:
+        inverse = cramer_rao_bound(form)
+    except SymlikError:
+        return [say("This matrix is singular, so it bounds the variance of no single parameter's estimator.")]
+    bounds = list(inverse.diagonal()) if inverse.is_Matrix else [inverse]
+    if max(map(size, bounds)) > LONGEST_BOUND:
+        return [
+            say("By the Cramér-Rao inequality, its inverse bounds the covariance of unbiased estimators.")
+        ]
+    estimator = Named(law.unused_name("W", "V"))
+    blocks: list[Block] = [say("By the Cramér-Rao inequality, an unbiased estimator {} has", estimator)]
+    for param, bound in zip(law.params, bounds, strict=True):
+        blocks.append(show(Operator("Var", estimator), ">=", bound, "for", param))
+    return blocks

@@ -1,0 +1,185 @@
+"""Monotone likelihood ratio: proved, refuted by a witness, or undecided."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Integral
+
+from sympy import Basic, Expr, StrictGreaterThan, StrictLessThan, Symbol
+
+from symlik.algebra.numeric import context
+from symlik.derive.letters import letter
+from symlik.derive.likelihood import likelihood_ratio, marked, paired_symbols
+from symlik.derive.mlr.every_size import Proof, for_every_size
+from symlik.derive.mlr.single import for_one_observation
+from symlik.derive.mlr.witness import Refutation, Witness, log_ratio, refutation
+from symlik.derive.normal_form import NormalForm
+from symlik.errors import SymlikError
+from symlik.render.blocks import Block, Inline, Table, say, show
+from symlik.render.document import Document, Presentable
+from symlik.render.marks import Named
+
+__all__ = ["MonotoneRatio", "Witness", "mlr"]
+
+LARGEST_SAMPLE = 10**6
+LONGEST_LISTED = 6
+
+
+@dataclass(frozen=True, repr=False)
+class MonotoneRatio(Presentable):
+    holds: bool | None
+    steps: tuple[Block, ...]
+    statistic: Expr | None = None
+    increasing: bool | None = None
+    """Whether L(θ₂)/L(θ₁), for θ₂ > θ₁, never falls as the statistic grows; otherwise it never rises."""
+    rejection_region: Basic | None = None
+    """Of the uniformly most powerful test of θ <= θ₀ against θ > θ₀, in terms of a critical value."""
+    witness: Witness | None = None
+
+    def document(self) -> Document:
+        return Document("Monotone likelihood ratio", self.steps)
+
+
+def mlr(form: NormalForm, n: int | None = None) -> MonotoneRatio:
+    """For samples of size n, or of every size."""
+    if n is not None and (isinstance(n, bool) or not isinstance(n, Integral) or not 1 <= n <= LARGEST_SAMPLE):
+        raise SymlikError(
+            f"n is {n!r}. Give a sample size from 1 to {LARGEST_SAMPLE}, or None for every size."
+        )
+    n = n and int(n)
+    if obstacle := _obstacle(form):
+        return MonotoneRatio(None, (obstacle,))
+    if proof := for_every_size(form):
+        return _proved(form, proof, single=False)
+    single = for_one_observation(form)
+    if single and n == 1:
+        return _proved(form, single, single=True)
+    aside = [] if single is None else [_aside(form, single)]
+    found = refutation(form, n, smallest=2 if single else 1)
+    if found is None:
+        undecided = say("No rule proves that it is monotone in a statistic, and no counterexample was found.")
+        return MonotoneRatio(None, (*_ratio(form, single=False), undecided, *aside))
+    steps = (*_ratio(form, single=False), *_counterexample(form, found), *aside)
+    return (
+        MonotoneRatio(False, steps, witness=found.witness) if found.everywhere else MonotoneRatio(None, steps)
+    )
+
+
+def _obstacle(form: NormalForm) -> Block | None:
+    law = form.declaration
+    if len(law.params) != 1:
+        return say(
+            "A monotone likelihood ratio is defined for one parameter, and this model has {}. Declare all "
+            "but one as known, or fix them with substitute.",
+            len(law.params),
+        )
+    if law.censoring:
+        return say("A test's power depends on how the censoring comes about, which the model does not say.")
+    return None
+
+
+def _pair(form: NormalForm) -> tuple[Symbol, Symbol]:
+    first, second = paired_symbols(form.declaration)
+    return first[form.declaration.params[0]], second[form.declaration.params[0]]
+
+
+def _ratio(form: NormalForm, *, single: bool) -> list[Block]:
+    law, (first, second) = form.declaration, _pair(form)
+    if single:
+        top, bottom = (Named("f", [law.variable], [value]) for value in (second, first))
+        return [say("Take {}, and consider the ratio {} of one observation.", first < second, top / bottom)]
+    name = Named("L", [second]) / Named("L", [first])
+    return [
+        say("For {}, the likelihood ratio is", first < second),
+        show(name, "=", likelihood_ratio(form), "."),
+    ]
+
+
+def _shown(form: NormalForm, proof: Proof) -> Expr:
+    """The statistic of a single observation, without its sum over one row."""
+    law = form.declaration
+    return proof.statistic.function.xreplace(
+        {law.sample.observation(column): column for column in law.columns}
+    )
+
+
+def _proved(form: NormalForm, proof: Proof, *, single: bool) -> MonotoneRatio:
+    law = form.declaration
+    (param,), critical = law.params, Symbol(letter(law, "c"), real=True)
+    null, shown = marked(law, param, "0"), _shown(form, proof) if single else proof.statistic
+    beyond = StrictGreaterThan if proof.increasing else StrictLessThan
+    scope = "for one observation" if single else "for every sample size"
+    given = ", given the covariates" if len(law.covariates) > bool(law.groups) else ""
+    trend = "non-decreasing" if proof.increasing else "non-increasing"
+    ties = " and at random where they are equal," if law.discrete else ""
+    steps = (
+        *_ratio(form, single=single),
+        *proof.steps,
+        say(f"So the ratio is {trend} in {{}}, {scope}{given}.", shown),
+        say(
+            "By the Karlin-Rubin theorem, the uniformly most powerful test of {} against {} rejects where {},"
+            + ties
+            + " with {} chosen to give the required size at {}.",
+            param <= null,
+            param > null,
+            beyond(shown, critical, evaluate=False),
+            critical,
+            null,
+        ),
+    )
+    return MonotoneRatio(
+        True, steps, proof.statistic, proof.increasing, beyond(proof.statistic, critical, evaluate=False)
+    )
+
+
+def _aside(form: NormalForm, single: Proof) -> Block:
+    trend = "non-decreasing" if single.increasing else "non-increasing"
+    return say(f"For a single observation, the ratio is {trend} in {{}}.", _shown(form, single))
+
+
+def _counterexample(form: NormalForm, found: Refutation) -> list[Block]:
+    witness, (first, second) = found.witness, _pair(form)
+    rows = tuple(
+        (*map(_decimal, pair), *(_ratio_cell(form, sample, pair, found) for sample in witness.samples))
+        for pair in witness.pairs
+    )
+    listed = ", ".join(f"{name} = {_decimal(value)}" for name, value in witness.given.items())
+    steps: list[Block] = [
+        say(
+            "Here is the ratio for two samples of size {}{}:",
+            len(witness.samples[0]),
+            listed and f", with {listed}",
+        ),
+        Table((first, second, *(_listed(form, sample) for sample in witness.samples)), rows),
+        say(
+            "One pair of values ranks the samples one way, and the other pair the opposite way. No statistic "
+            "can follow both rankings, so there is no monotone likelihood ratio{}.",
+            " there" * bool(listed),
+        ),
+    ]
+    if not found.everywhere:
+        steps.append(
+            say("Other values of the constants are undecided: fix them with substitute, and ask again.")
+        )
+    elif listed:
+        steps.append(say("The same samples refute it at each other value of the constants that was tried."))
+    return steps
+
+
+def _decimal(value: Expr) -> str:
+    return f"{float(value):.10g}"
+
+
+def _listed(form: NormalForm, sample: list[Expr]) -> Inline:
+    values = [_decimal(value) for value in sample[:LONGEST_LISTED]] + ["…"] * (len(sample) > LONGEST_LISTED)
+    text = ", ".join(values)
+    return f"{form.declaration.variable.name} = " + (text if len(sample) == 1 else f"({text})")
+
+
+def _ratio_cell(form: NormalForm, sample: list[Expr], pair: tuple[Expr, Expr], found: Refutation) -> str:
+    """With as many digits as tell the two samples apart."""
+    mp = context()
+    both = [mp.exp(log_ratio(form, own, pair, found.setting)) for own in found.witness.samples]
+    digits = next((k for k in range(4, 12) if mp.nstr(both[0], k - 1) != mp.nstr(both[1], k - 1)), 12)
+    value = both[sample is found.witness.samples[1]]
+    return "∞" if mp.isinf(value) else mp.nstr(value, digits).removesuffix(".0")

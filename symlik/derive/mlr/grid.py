@@ -1,0 +1,116 @@
+"""Tables of the log-density at round values of the variable and the parameter."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from math import inf, isfinite
+from typing import Any
+
+import numpy as np
+from sympy import Expr, Rational, S, Symbol
+from sympy.core.relational import Relational
+
+from symlik.algebra.numeric import context, value_at
+from symlik.declare.points import feasible_points
+from symlik.declare.probe import Probe, Unsupported
+from symlik.derive.normal_form import NormalForm
+from symlik.derive.trials import meets, range_of, round_values
+
+# By sample size: how many values of the variable, and of the parameter, keep a search to milliseconds.
+GRID_SIZES = {1: (26, 26), 2: (14, 16), 3: (7, 14)}
+CONSTANT_SIZES = tuple(map(S, ("1/2", 1, 2, 3, 5, 10, 30, 100)))
+CONSTANT_SHARES = tuple(Rational(k, 20) for k in (10, 5, 15, 2, 18, 1, 19, 12))
+
+
+@dataclass(frozen=True)
+class Grid:
+    values: list[Rational]
+    params: list[Rational]
+
+    def log_densities(self, form: NormalForm, setting: Mapping[Symbol, Rational]) -> np.ndarray:
+        """[value, parameter]: -inf off the support, and NaN where a point must not be used."""
+        law = form.declaration
+        x, theta = np.meshgrid(np.array(self.values, float), np.array(self.params, float), indexing="ij")
+        probe = Probe({**setting, law.variable: x, law.params[0]: theta})
+        try:
+            table = probe.number(law.density).log_size + 0 * x
+            for edge in law.support:
+                table = np.where((probe.value(edge.gap) < -1e-12) & probe.holds(edge.when), -inf, table)
+            unusable = table == inf
+            for constraint in law.constraints:
+                unusable |= probe.value(constraint.gap) < (1e-12 if constraint.strict else 0)
+            for switch in _switches(form):
+                unusable |= np.abs(probe.value(switch)) < 1e-12
+        except Unsupported:
+            rows = [[log_density_at(form, own, at, setting) for at in self.params] for own in self.values]
+            return np.array([[np.nan if entry is None else float(entry) for entry in row] for row in rows])
+        return np.where(unusable, np.nan, table)
+
+
+def _switches(form: NormalForm) -> list[Expr]:
+    """A density's value at an edge or a jump is a convention, so no witness may rest on it."""
+    law = form.declaration
+    cases = [case.lhs - case.rhs for case in law.density.atoms(Relational)]
+    gaps = [*cases, *(edge.gap for edge in law.support)]
+    return [] if law.discrete else [gap for gap in gaps if gap.has(law.variable)]
+
+
+def log_density_at(form: NormalForm, x: Expr, theta: Expr, setting: Mapping[Symbol, Rational]) -> Any:
+    law = form.declaration
+    point = {**setting, law.variable: x, law.params[0]: theta}
+    if not meets(law.constraints, point):
+        return None
+    density = value_at(law.density, point) if meets(law.support, point) else 0
+    return None if density is None or not 0 <= density < inf else context().log(density)
+
+
+def grids(form: NormalForm, setting: Mapping[Symbol, Rational], size: int) -> Iterator[Grid]:
+    """Across the whole range, and then closely around single values of the parameter."""
+    law, (value_count, param_count) = form.declaration, GRID_SIZES[size]
+    (param,), x = law.params, law.variable
+    low, high = range_of(param, law.constraints, setting)
+    params = round_values(low, high, bool(param.is_integer), param_count)
+    fixed = [edge for edge in law.support if param not in edge.symbols]
+    yield Grid(round_values(*range_of(x, fixed, setting), law.discrete, value_count), params)
+    for centre in params[:4] if form.has_moving_support else params[:1]:
+        reach = max(float(abs(centre)), 1) * (4 if param.is_integer else 1)
+        window = max(low, centre - reach), min(high, centre + reach)
+        near = round_values(*map(float, window), bool(param.is_integer), param_count)
+        first, last = range_of(x, law.support, {**setting, param: centre})
+        if not (isfinite(first) and isfinite(last)):
+            middle = first if isfinite(first) else last if isfinite(last) else 0
+            first, last = max(first, middle - 4), min(last, middle + 4)
+        yield Grid(round_values(first, last, law.discrete, value_count), near)
+
+
+def settings(form: NormalForm) -> list[dict[Symbol, Rational]]:
+    """Values of the constants and covariates: round ones first, then others over several decades."""
+    law = form.declaration
+    symbols = (*law.known, *law.covariates)
+    if law.groups:
+        symbols = symbols[:-1]
+    group = {law.covariates[-1]: S.Zero} if law.groups else {}
+    own = [constraint for constraint in law.constraints if law.params[0] not in constraint.symbols]
+    found = []
+    for turn in range(len(CONSTANT_SIZES) if symbols else 1):
+        point = dict(group)
+        for position, symbol in enumerate(symbols):
+            point[symbol] = _constant(symbol, *range_of(symbol, own, point), (turn + 2) * (2 * position + 1))
+        if meets(own, point) and point not in found:
+            found.append(point)
+    return found or [{s: point[s] for s in (*symbols, *group)} for point in feasible_points(law, 3)]
+
+
+def _constant(symbol: Symbol, low: float, high: float, turn: int) -> Rational:
+    size = CONSTANT_SIZES[turn % len(CONSTANT_SIZES)]
+    if isfinite(low) and isfinite(high):
+        value = (
+            Rational(str(low))
+            + Rational(str(high - low)) * CONSTANT_SHARES[(turn - 2) % len(CONSTANT_SHARES)]
+        )
+    elif isfinite(low) or isfinite(high):
+        value = Rational(str(low)) + size if isfinite(low) else Rational(str(high)) - size
+    else:
+        value = size * (-1) ** turn
+    return S(int(value)) if symbol.is_integer else value

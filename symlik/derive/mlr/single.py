@@ -1,0 +1,206 @@
+"""A monotone likelihood ratio for one observation.
+
+log f(x; θ₂) − log f(x; θ₁) is the integral of the score from θ₁ to θ₂. So if the score is monotone in x
+at every θ, and no end of the support moves the other way, the ratio is monotone too.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from sympy import Abs, Add, Basic, Dummy, Eq, Expr, Mul, Piecewise, S, Symbol, oo
+
+from symlik.algebra.factoring import factored, vanishes
+from symlik.algebra.inequality import Inequality
+from symlik.algebra.numeric import value_at
+from symlik.algebra.signs import Facts, Sign
+from symlik.algebra.sum_signs import is_smooth
+from symlik.declare.points import feasible_points
+from symlik.declare.support import solve_for
+from symlik.derive.canonical.cells import table_values
+from symlik.derive.canonical.dependence import with_logs_split
+from symlik.derive.likelihood import size
+from symlik.derive.mlr.every_size import Proof
+from symlik.derive.mlr.monotone import over_an_interval
+from symlik.derive.normal_form import NormalForm
+from symlik.derive.pieces import Piece, pieces
+from symlik.render.blocks import Block, Table, say, show
+from symlik.render.marks import Named, Partial
+
+
+@dataclass(frozen=True)
+class _View:
+    """The part of the log-density that holds the parameter, as a function of one real statistic."""
+
+    statistic: Expr
+    u: Symbol
+    kernel: Expr
+    support: tuple[Inequality, ...]
+
+
+def for_one_observation(form: NormalForm) -> Proof | None:
+    law, interval = form.declaration, over_an_interval(form.declaration)
+    if interval is None or law.groups:
+        return None
+    param, facts = interval
+    proofs = (_by_score(form, view, param, facts) for view in _views(form, param))
+    return next(filter(None, proofs), None) or _by_table(form, param, facts)
+
+
+def _views(form: NormalForm, param: Symbol) -> Iterator[_View]:
+    """In x itself, and then in the one function of x through which the parameter meets it."""
+    law, real = form.declaration, {form.declaration.params[0]: param}
+    x = law.variable
+    kernel = Add(*(term for term in Add.make_args(form.log_density) if term.has(*law.params))).xreplace(real)
+    yield _View(x, x, kernel, tuple(edge.replace(real) for edge in law.support))
+    moving = [edge.inequality(edge.statistic) for edge in form.edges] + list(form.tangled_support)
+    moving = [edge.replace(real) for edge in moving]
+    inner = set().union(*(_free_parts(part, x, param) for part in (kernel, *(edge.gap for edge in moving))))
+    if inner and all(part.xreplace({x: -x}) == part for part in inner) and inner != {x}:
+        u = Dummy("u", nonnegative=True)
+        support = (Inequality(u, S.Zero, False), *(edge.replace({x: u}) for edge in moving))
+        yield _View(Abs(x), u, kernel.xreplace({x: u}), support)
+    if len(inner) == 1 and (statistic := inner.pop()) != x:
+        u = Dummy("u", real=True)
+        support = (*_range_of(statistic, u, form.facts), *(edge.replace({statistic: u}) for edge in moving))
+        yield _View(statistic, u, kernel.xreplace({statistic: u}), support)
+
+
+def _free_parts(expr: Basic, x: Symbol, param: Symbol) -> set[Expr]:
+    """The largest parts that hold x and not the parameter, less constant terms and factors."""
+    if not expr.has(x):
+        return set()
+    if expr.has(param) or not isinstance(expr, Expr) or isinstance(expr, Add | Mul):
+        return set().union(*(_free_parts(argument, x, param) for argument in expr.args))
+    return {expr}
+
+
+def _range_of(statistic: Expr, u: Symbol, facts: Facts) -> Iterator[Inequality]:
+    for end in map(S, (-1, 0, 1)):
+        if side := facts.sign(statistic - end).direction:
+            yield Inequality(side * u, side * end, strict=False)
+
+
+def _by_score(form: NormalForm, view: _View, param: Symbol, facts: Facts) -> Proof | None:
+    u, bounds = view.u, solve_for(view.u, view.support, facts.inequalities)
+    if bounds is None or any(not is_smooth(end, param, facts) for end in _moving_ends(view, param, facts)):
+        return None
+    stretches = pieces(view.kernel, u, *bounds, facts.inequalities)
+    if stretches is None:
+        return None
+    stretches = [replace(own, facts=own.facts.assuming(*view.support)) for own in stretches]
+    logs = [own.reading(view.kernel) for own in stretches]
+    changes = _changes(stretches, logs, param, facts)
+    if changes is None:
+        return None
+    shifts = [facts.sign(end.diff(param)) for end in _moving_ends(view, param, facts)]
+    direction = sum((*changes, *shifts), Sign.ZERO).direction
+    if not direction:
+        return None
+    steps = _score_steps(form, view, [log.diff(param) for log in logs], param, direction, bool(shifts))
+    return Proof(_first_row(form, view.statistic), direction > 0, steps)
+
+
+def _moving_ends(view: _View, param: Symbol, facts: Facts) -> list[Expr]:
+    u = Dummy(real=True)
+    bounds = (
+        solve_for(u, (edge.replace({view.u: u}),), facts.inequalities)
+        for edge in view.support
+        if param in edge.symbols
+    )
+    return [end for ends in bounds for end in ends or (Abs(param),) if end not in (oo, -oo)]
+
+
+def _changes(
+    stretches: Sequence[Piece], logs: Sequence[Expr], param: Symbol, facts: Facts
+) -> list[Sign] | None:
+    """The sign of the score's change along each stretch, and from each stretch to the next."""
+    u, signs = stretches[0].x, []
+    for stretch, log in zip(stretches, logs, strict=True):
+        score = log.diff(param)
+        if not (is_smooth(log, param, stretch.facts) and is_smooth(score, u, stretch.facts)):
+            return None
+        signs.append(stretch.facts.sign(score.diff(u)))
+    for (before, left), (after, right) in pairwise(zip(stretches, logs, strict=True)):
+        ends = {u: before.high}, {u: after.low}
+        if before.high.has(param):
+            jump = with_logs_split(right.xreplace(ends[1]) - left.xreplace(ends[0]), facts)
+            if u.is_integer or not vanishes(jump):
+                return None
+        signs.append(facts.sign(right.diff(param).xreplace(ends[1]) - left.diff(param).xreplace(ends[0])))
+    return signs
+
+
+def _score_steps(
+    form: NormalForm, view: _View, scores: list[Expr], param: Symbol, direction: int, moving: bool
+) -> tuple[Block, ...]:
+    law = form.declaration
+    back = {view.u: view.statistic, param: law.params[0]}
+    score = Partial(Named("ell"), law.params[0])
+    never = "never falls" if direction > 0 else "never rises"
+    steps: list[Block] = []
+    if len(scores) > 1:
+        listed = [part for own in scores for part in (_short(own).xreplace(back), ",")][:-1]
+        steps += [
+            say("From one stretch of {} to the next, the score {} is", view.statistic, score),
+            show(*listed, "."),
+        ]
+        steps.append(say(f"It {never}, within a stretch or between two."))
+    elif scores[0].has(view.u):
+        slope = _short(scores[0].diff(view.u)).xreplace(back)
+        steps.append(say(f"The score {{}} {never} as {{}} grows, since its slope is", score, view.statistic))
+        steps.append(show(slope, ">=" if direction > 0 else "<=", S.Zero, "."))
+    if steps:
+        steps.append(say("The logarithm of the ratio is the integral of the score, so it does the same."))
+    else:
+        steps.append(say("Where both densities are positive, the ratio does not depend on the observation."))
+    if moving:
+        first, last = ("zero", "infinite")[::direction]
+        reason = (
+            f"No end of the support moves {'down' if direction > 0 else 'up'} as {{}} grows, so the ratio "
+        )
+        steps.append(
+            say(
+                reason + f"can be {first} only below the common part, and {last} only above it.",
+                law.params[0],
+            )
+        )
+    return tuple(steps)
+
+
+def _short(expr: Expr) -> Expr:
+    return min(factored(expr), expr, key=size)
+
+
+def _first_row(form: NormalForm, statistic: Expr) -> Expr:
+    """A sum over the one row, which `evaluate` understands."""
+    return form.declaration.sample.total(statistic)
+
+
+def _by_table(form: NormalForm, param: Symbol, facts: Facts) -> Proof | None:
+    """Rank the few possible values by their scores, and prove that the ranking never changes."""
+    law, values = form.declaration, table_values(form.declaration)
+    points = feasible_points(law, 1)
+    if values is None or not points:
+        return None
+    x, real = law.variable, {law.params[0]: param}
+    masses = {value: law.density.xreplace({x: value}).xreplace(real) for value in values}
+    inner = facts.assuming(*(replace(own, strict=True) for own in facts.inequalities if param in own.symbols))
+    if not all(is_smooth(mass, param, inner) and inner.positive(mass) for mass in masses.values()):
+        return None
+    scores = {value: factored(mass.diff(param) / mass) for value, mass in masses.items()}
+    point = points[0] | {param: points[0][law.params[0]]}
+    ranked = sorted(dict.fromkeys(scores.values()), key=lambda score: value_at(score, point) or 0)
+    if not all(inner.nonnegative(higher - lower) for lower, higher in pairwise(ranked)):
+        return None
+    ranks = {value: S(ranked.index(score) + 1) for value, score in scores.items()}
+    rows = tuple((value, scores[value].xreplace({param: law.params[0]}), ranks[value]) for value in values)
+    steps = (
+        say("The scores of the possible values keep one order at every {}:", law.params[0]),
+        Table((x, "score", "rank"), rows),
+        say("The logarithm of the ratio is the integral of the score, so it keeps that order too."),
+    )
+    rank = Piecewise(*((ranks[value], Eq(x, value)) for value in values[:-1]), (ranks[values[-1]], True))
+    return Proof(_first_row(form, rank), True, steps)

@@ -1,0 +1,170 @@
+"""Completeness: true by a named theorem, or false by a statistic whose mean is zero at every parameter."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from sympy import Abs, Add, Dummy, Eq, Expr, S, Symbol, log
+
+from symlik.algebra.factoring import factored, vanishes
+from symlik.algebra.statistics import Indicator, Largest, Smallest
+from symlik.declare.support import support_bounds
+from symlik.derive.canonical import Canonical
+from symlik.derive.canonical.cells import table_values
+from symlik.derive.canonical.dependence import relations
+from symlik.derive.canonical.independence import fills_open_set
+from symlik.derive.information.expectation import Expectations, row_forms
+from symlik.derive.normal_form import NormalForm
+from symlik.derive.sufficiency.extremes import Extreme, attained_together
+from symlik.render.blocks import Block, say, show
+from symlik.render.marks import Operator
+
+
+@dataclass(frozen=True)
+class Completeness:
+    holds: bool | None
+    steps: tuple[Block, ...]
+
+
+def completeness(form: NormalForm, split: Canonical, found: Sequence[Extreme]) -> Completeness:
+    """Of the statistics of `split` and `found`, or of the ordered sample where there is no such reduction."""
+    if form.declaration.censoring:
+        reason = "Completeness depends on how the censoring comes about, which the model does not say."
+        return Completeness(None, (say(reason),))
+    for rule in (_full_rank, _truncation, _related_means, _ancillary):
+        if verdict := rule(form, split, found):
+            return verdict
+    return Completeness(None, (say("No theorem at hand settles whether it is complete."),))
+
+
+def _is_reduced(form: NormalForm, split: Canonical) -> bool:
+    return split.rest == 0 and not form.tangled_support
+
+
+def _is_full(form: NormalForm, split: Canonical) -> bool:
+    return _is_reduced(form, split) and fills_open_set(split.coefficients, form.declaration, form.facts)
+
+
+def _full_rank(form: NormalForm, split: Canonical, found: Sequence[Extreme]) -> Completeness | None:
+    if found or not _is_full(form, split):
+        return None
+    reason = (
+        "It is complete, by the theorem for exponential families of full rank: the natural parameters "
+        "fill an open set."
+    )
+    return Completeness(True, (say(reason),))
+
+
+def _truncation(form: NormalForm, split: Canonical, found: Sequence[Extreme]) -> Completeness | None:
+    free = [
+        param for param in form.declaration.params if not any(eta.has(param) for eta in split.coefficients)
+    ]
+    if not (found and _is_full(form, split) and attained_together(form, found, free)):
+        return None
+    step = "taking differences" if form.declaration.discrete else "differentiating"
+    reason = (
+        "It is complete, by the theorem for truncation families: if a function of it has mean zero wherever "
+        f"the support ends, then {step} in each end shows that its mean given the extremes is zero."
+    )
+    given = " Given them, the rest of the sample is from an exponential family of full rank."
+    return Completeness(True, (say(reason + given * bool(split.terms)),))
+
+
+def _related_means(form: NormalForm, split: Canonical, found: Sequence[Extreme]) -> Completeness | None:
+    """A linear relation between the statistics' means that the statistics themselves do not have."""
+    law = form.declaration
+    if (
+        found
+        or len(split.terms) < 2
+        or not _is_reduced(form, split)
+        or len(law.covariates) > bool(law.groups)
+    ):
+        return None
+    pairs = [(S.One, S.One), *(_group_averages(form, split) if law.groups else _table_averages(form, split))]
+    averages, means = zip(*pairs, strict=True)
+    for position, combination in relations([means], law.params, form.facts).items():
+        zero = averages[position] - Add(*(scale * averages[k] for k, scale in combination.items()))
+        reason = (
+            "It is not complete: this function of it is not zero, yet its mean is zero at all parameters."
+        )
+        return Completeness(False, (say(reason), show(Operator("E", zero), "=", S.Zero, ".")))
+    return None
+
+
+def _table_averages(form: NormalForm, split: Canonical) -> Iterator[tuple[Expr, Expr]]:
+    """Each statistic's average over the sample, with its mean."""
+    sample = form.declaration.sample
+    if table_values(form.declaration) is not None:
+        for statistic, mean in Expectations(form).means([term.statistic for term in split.terms]).items():
+            yield sample.total(statistic) / sample.size, mean.value
+
+
+def _group_averages(form: NormalForm, split: Canonical) -> Iterator[tuple[Expr, Expr]]:
+    """The same for the statistics that belong to one sample of a joint model."""
+    law, group = form.declaration, form.declaration.covariates[-1]
+    for term in split.terms:
+        readings = {k: term.statistic.xreplace({group: S(k)}) for k in range(len(law.groups))}
+        if len(inside := [k for k, reading in readings.items() if reading != 0]) == 1:
+            row, count = row_forms(form)[inside[0]], law.sample.total(Indicator(Eq(group, inside[0])))
+            reading = readings[inside[0]].xreplace({law.variable: row.declaration.variable})
+            for mean in Expectations(row).means([reading]).values():
+                if mean.method != "direct":
+                    yield law.sample.total(term.statistic) / count, mean.value
+
+
+def _ancillary(form: NormalForm, split: Canonical, found: Sequence[Extreme]) -> Completeness | None:
+    """In a location or scale family, a function of the statistic that the group leaves alone."""
+    law = form.declaration
+    if law.discrete or law.covariates or len(law.params) != 1:
+        return None
+    for kind in ("location", "scale"):
+        witness = next(_invariants(form, split, found, kind), None)
+        if witness is not None and _is_family_of(kind, form):
+            reason = (
+                "It is not complete for two or more observations. This is a {} family, so the distribution "
+                "of {} does not depend on {}; a bounded function of that, less its mean, has mean zero "
+                "without being zero."
+            )
+            return Completeness(False, (say(reason, kind, witness, law.params[0]),))
+    return None
+
+
+def _invariants(form: NormalForm, split: Canonical, found: Sequence[Extreme], kind: str) -> Iterator[Expr]:
+    """Functions of the sufficient statistic that vary, and that a shift or a change of scale does not alter."""
+    sample, x = form.declaration.sample, form.declaration.variable
+    if not _is_reduced(form, split):
+        low, high = (
+            sample.reduce(extreme, x if kind == "location" else Abs(x)) for extreme in (Smallest, Largest)
+        )
+        yield high - low if kind == "location" else high / low
+        return
+    pairs = [(own.edge.statistic, own.statistic(form)) for own in found if own.limit is None]
+    pairs += [(term.statistic, sample.total(term.statistic) / sample.size) for term in split.terms]
+    if kind == "location":
+        plain = [whole for term, whole in pairs if term == x]
+        yield from (later - plain[0] for later in plain[1:])
+        return
+    degrees = [(factored(x * term.diff(x) / term), whole) for term, whole in pairs]
+    powers = [(degree, whole) for degree, whole in degrees if degree.is_Rational and degree != 0]
+    for degree, whole in powers[1:]:
+        yield whole / powers[0][1] ** (degree / powers[0][0])
+
+
+def _is_family_of(kind: str, form: NormalForm) -> bool:
+    """Whether X - θ, or X/θ or Xθ, has a law that is free of θ."""
+    law, bounds = form.declaration, support_bounds(form.declaration)
+    x, param, z = law.variable, law.params[0], Dummy("z", **law.variable.assumptions0)
+    if bounds is None or (kind == "scale" and not param.is_positive):
+        return False
+    for size in (param, -param) if kind == "location" else (param, 1 / param):
+        value, inverse = (z + size, x - size) if kind == "location" else (z * size, x / size)
+        ends = [inverse.xreplace({x: end}) for end in bounds if not end.is_infinite]
+        standard = form.log_density.xreplace({x: value}) + (log(size) if kind == "scale" else 0)
+        if all(_is_free_of(part, param) for part in (*ends, standard)):
+            return True
+    return False
+
+
+def _is_free_of(expr: Expr, param: Symbol) -> bool:
+    return not expr.has(param) or vanishes(expr.diff(param))
