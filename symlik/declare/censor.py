@@ -115,8 +115,8 @@ def _in_intervals(law: Declaration) -> Declaration:
     lower, upper = (Symbol(name, extended_real=True) for name in ("lower", "upper"))
     exact = Eq(lower, upper)
     below, above = distribution_function(law), survival_function(law)
-    from_start = Or(Eq(lower, -oo), outside(law, above, lower)[0])
-    to_end = Or(Eq(upper, oo), outside(law, below, upper)[1])
+    from_start = _or_endless(outside(law, above, lower)[0], Eq(lower, -oo))
+    to_end = _or_endless(outside(law, below, upper)[1], Eq(upper, oo))
     density = Piecewise(
         (at(law, law.density, lower), exact),
         (1, from_start & to_end),
@@ -126,6 +126,11 @@ def _in_intervals(law: Declaration) -> Declaration:
     )
     support = (Inequality(upper, lower, strict=False), *_limits_on_intervals(law, lower, upper))
     return replace(law, density=density, support=support, censored_columns=(lower, upper))
+
+
+def _or_endless(beyond: Basic, endless: Basic) -> Basic:
+    """An infinite end already meets a plain comparison with an edge."""
+    return beyond if beyond.is_Relational else Or(beyond, endless)
 
 
 def _limits_on_intervals(law: Declaration, lower: Symbol, upper: Symbol) -> Iterator[Inequality]:

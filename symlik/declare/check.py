@@ -14,7 +14,7 @@ from sympy import Expr, Or, Piecewise, true
 from symlik.declare.declaration import Declaration
 from symlik.declare.mass import TOLERANCE, Integrator, Mass
 from symlik.declare.points import Point, describe, feasible_points, outlying_points
-from symlik.declare.precise import leaves_the_reals, precise_value
+from symlik.declare.precise import MOST_DECADES, leaves_the_reals, precise_value
 from symlik.declare.probe import Probe, Unsupported
 from symlik.declare.support import support_bounds
 from symlik.errors import DeclarationError
@@ -63,9 +63,12 @@ def check_sign(law: Declaration) -> None:
 
 
 def _suspects(mass: Mass) -> Iterator[float]:
-    """The most negative node, and a moderate one among those with no value."""
-    if (mass.shares < 0).any():
-        yield float(mass.x[np.nanargmin(mass.shares)])
+    """The most negative nodes of moderate size, and a moderate one among those with no value."""
+    size = np.abs(mass.x)
+    for decades in (3, MOST_DECADES):
+        negative = (mass.shares < 0) & ((size == 0) | ((10.0**-decades < size) & (size < 10.0**decades)))
+        if negative.any():
+            yield float(mass.x[np.argmin(np.where(negative, mass.shares, 0))])
     undefined = mass.x[mass.inside & np.isnan(mass.shares)]
     undefined = np.unique(undefined[np.abs(undefined) < 1e6].round(2))
     inner = mass.x[mass.inside]
@@ -89,7 +92,8 @@ def _is_confirmed(law: Declaration, point: Point, mass: Mass) -> bool:
         values = {symbol: float(value) for symbol, value in point.items()} | {law.variable: mass.x[node]}
         precise, rough = precise_value(law.density, values), Probe(values).value(law.density)
         # A node with little of the mass may be less exact.
-        allowed = TOLERANCE / 1000 * min(mass.total / abs(mass.shares[node]), 1e7)
+        share = abs(float(mass.shares[node])) / mass.total
+        allowed = TOLERANCE / 1000 / (share if share > 1e-7 else 1e-7)
         if precise is None or not math.isclose(precise, rough, rel_tol=allowed):
             return False
     return True

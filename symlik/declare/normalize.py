@@ -12,23 +12,32 @@ from symlik.declare import check
 from symlik.declare.accumulate import accumulations
 from symlik.declare.cdf import area
 from symlik.declare.declaration import Declaration
+from symlik.declare.mass import TOLERANCE
 from symlik.declare.points import describe
+from symlik.declare.precise import precise_value
 from symlik.declare.tails import simplified_constant
 from symlik.errors import DeclarationError
 
-SECONDS_FOR_SYMPY = 2.0
+SECONDS_FOR_SYMPY = 1.0
 
 
 def normalized(kernel: Declaration) -> Declaration:
     """The density over its total: in closed form where one is found and verified, else an integral or sum."""
     check.check_sign(kernel)
     _check_finite(kernel)
-    for total in _totals(kernel):
-        law = replace(kernel, density=kernel.density / simplified_constant(total))
-        found = [mass for _, mass in check.masses(law)]
-        if not any(mass.is_not_one for mass in found) and 2 * sum(mass.is_one for mass in found) > len(found):
-            return law
-    return replace(kernel, density=kernel.density / area(kernel))
+    verified = (total for total in map(simplified_constant, _totals(kernel)) if _is_total(kernel, total))
+    return replace(kernel, density=kernel.density / next(verified, area(kernel)))
+
+
+def _is_total(kernel: Declaration, total: Expr) -> bool:
+    """Does it match at each point where the mass is reliable, those being most of them?"""
+    found = check.masses(kernel)
+    reliable = [(point, mass) for point, mass in found if mass.doubt < mass.total / 100]
+    for point, mass in reliable:
+        value = precise_value(total, point)
+        if value is None or abs(value - mass.total) > mass.doubt + TOLERANCE * mass.total:
+            return False
+    return 2 * len(reliable) > len(found)
 
 
 def _totals(kernel: Declaration) -> Iterator[Expr]:

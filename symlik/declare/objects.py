@@ -60,8 +60,12 @@ def _law(distribution: Any, x: Symbol) -> RandomLaw | None:
 
 def _finite_law(distribution: Any, x: Symbol) -> RandomLaw | None:
     if hasattr(distribution, "low"):
-        branches = [branch for branch, _ in getattr(distribution.pmf(x), "args", ()) if branch != 0]
-        return RandomLaw(branches[0], _between(distribution.low, x, distribution.high), True)
+        mass = distribution.pmf(x)
+        return RandomLaw(
+            mass.args[0].expr if mass.is_Piecewise else mass,
+            _between(distribution.low, x, distribution.high),
+            True,
+        )
     table = {sp.S(value): chance for value, chance in distribution.dict.items()}
     if not all(value.is_Integer for value in table):
         return None

@@ -11,13 +11,15 @@ from sympy import Expr, Piecewise, Symbol
 from symlik.algebra.gate import attempt
 from symlik.algebra.numeric import DIGITS, context, value_at
 
+MOST_DECADES = 25
+
 
 def precise_value(expr: Expr, values: Mapping[Symbol, Any]) -> float | None:
     """A second opinion, with digits to spare for the cancellation that extreme values bring."""
     if not all(map(math.isfinite, values.values())):
         return None
     sizes = [abs(math.log10(abs(value))) for value in values.values() if value]
-    with context().workdps(DIGITS + 3 * int(max(sizes, default=0))):
+    with context().workdps(DIGITS + 3 * int(min(max(sizes, default=0), MOST_DECADES))):
         found = attempt(lambda: value_at(expr, values), seconds=0.5)
     return None if found is None else float(found)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from sympy import Basic, Expr, S, Symbol
 
 from symlik.algebra.parser import Source, canonical_name, read_formula, read_inequalities
+from symlik.algebra.parser.enumeration import enumerated_names, is_enumeration, read_enumeration
 from symlik.algebra.parser.names import is_name, tidy_name
 from symlik.declare import objects
 from symlik.declare.declaration import Declaration
@@ -42,16 +44,18 @@ def declare(
         density, edges, discrete = law.density, law.support, discrete or law.discrete
     theirs = _symbols_in(density, *(edge.gap for edge in edges))
     whole = [*listed_names(integers, "integers"), *(key for key, s in theirs.items() if s.is_integer)]
+    values = source_of(support, "support")
+    whole += enumerated_names(values)
     x = plain_symbol(called, discrete or canonical_name(called) in map(canonical_name, whole))
     roster = read_roster({x.name: x}, params, known, covariates, whole)
     if params is None:
         roster = _with_params_from(theirs, roster, x)
     symbols = {x.name: x} | roster.symbols
     check_declared(listed_names(integers, "integers"), symbols, "integers")
-    formula = read_value(density, symbols, "the density")
+    formula = _read_density(density, symbols, x)
     ours = {s: objects.adopt(s, symbols, "the density") for s in theirs.values()}
     assumed = [link for s, new in ours.items() for link in objects.implied_by_assumptions(s, new)]
-    typed = read_inequalities(source_of(support, "support"), symbols)
+    typed = (read_enumeration if is_enumeration(values) else read_inequalities)(values, symbols)
     draft = Declaration(
         density=formula,
         variable=x,
@@ -83,6 +87,17 @@ def read_value(formula: Any, symbols: Mapping[str, Symbol], role: str) -> Expr:
     if value.has(S.Infinity, S.NegativeInfinity):
         raise DeclarationError(f"In {role}, a value is infinite. Use infinity only in comparisons.")
     return value
+
+
+def _read_density(density: Any, symbols: Mapping[str, Symbol], x: Symbol) -> Expr:
+    try:
+        return read_value(density, symbols, "the density")
+    except DeclarationError as error:
+        if "is not declared" not in str(error) or re.search(rf"(?<![A-Za-z]){x}(?![A-Za-z])", str(density)):
+            raise
+        raise DeclarationError(
+            f"{error} If it is the variable, in place of {x}, say so in variable=."
+        ) from None
 
 
 def _checked(declaration: Declaration, normalize: bool) -> Declaration:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from sympy import Expr, Piecewise, S, Symbol, oo
+from sympy import Expr, Piecewise, S, Symbol, oo, piecewise_fold
 
 from symlik.algebra.inequality import Inequality
 from symlik.algebra.parser import read_inequalities
@@ -55,7 +55,7 @@ def _within(law: Declaration, edges: tuple[Inequality, ...]) -> Declaration:
     low, high = bounds[0] - int(law.discrete), bounds[1]
     law = replace(law, constraints=(*law.constraints, *_overlap(law, low, high)))
     require_feasible(law)
-    chance = _chance(law, low, high)
+    chance = _without_zeros(_chance(law, low, high))
     return settle(
         replace(
             law,
@@ -84,6 +84,15 @@ def _chance(law: Declaration, low: Expr, high: Expr, given: tuple[Inequality, ..
         if when is S.true:
             break
     return Piecewise(*branches)
+
+
+def _without_zeros(chance: Expr) -> Expr:
+    """No row can exist where the window has probability 0, so those branches go before it divides."""
+    folded = piecewise_fold(chance)
+    if not folded.is_Piecewise or all(value != 0 for value, _ in folded.args):
+        return chance
+    *others, (last, _) = [branch.args for branch in folded.args if branch.expr != 0]
+    return Piecewise(*others, (last, True))
 
 
 def _overlap(law: Declaration, low: Expr, high: Expr) -> Iterator[Inequality]:

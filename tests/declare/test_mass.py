@@ -77,6 +77,7 @@ def test_scaled_densities_are_refused(case, scale):
     [
         ("exp(-a x)", "x > 0", "a > 0", r"mass is 0\.588235\d, not 1, at a = 1\.7.*normalize=True"),
         ("a exp(-a x)", "x > 0", "a", r"negative .* at a = -"),
+        ("x^(a - 1) (1 - x)^(b - 1)/B(a, b)", "0 < x < 1", "a, b > 0", "negative .* at a = -"),
         ("a exp(-a x)", None, "a > 0", "infinite or very large"),
         ("1/x", "x > 1", None, "infinite or very large"),
         ("1", None, None, "infinite or very large"),

@@ -88,7 +88,7 @@ def test_truncation(name, low, high):
     chance = theirs.cdf(high) - theirs.cdf(low)
     assert agrees(row(model, x=3, **values), density_of(theirs, 3) / chance)
     assert agrees(row(model.censored(), x=2, event=0, **values), (theirs.cdf(high) - theirs.cdf(2)) / chance)
-    assert not any(mass.is_not_one for _, mass in masses(model.declaration))
+    assert masses(model.declaration)[0][1].is_one
 
 
 def test_a_discrete_window_keeps_its_strictness():

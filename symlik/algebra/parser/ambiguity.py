@@ -7,6 +7,8 @@ from itertools import pairwise
 from symlik.algebra.parser.grammar import Node
 from symlik.algebra.parser.source import Source
 
+_DECAYS = (["e", "-"], ["exp", "-"])
+
 
 def check_product(source: Source, product: Node) -> None:
     parts = product.parts
@@ -33,7 +35,10 @@ def _unsigned(node: Node) -> Node:
 
 
 def _is_set_apart(divisor: Node, following: Node) -> bool:
-    """In 1/(2 pi) exp(-x), the brackets and the space both say where the divisor ends."""
+    """A space ends the divisor after its brackets, as in 1/(2 pi) x, and before a decay, as in 1/b e^(-x)."""
+    opening = [leaf.text for leaf in following.leaves() if leaf.kind not in ("OPEN", "POWER")][:2]
+    if divisor.end < following.start and following.kind in ("power", "call") and opening in _DECAYS:
+        return True
     return divisor.kind == "group" and divisor.end < following.start and following.leaves()[0].kind != "OPEN"
 
 

@@ -74,6 +74,9 @@ def _inequality(reader: Reader, node: Node, left: Expr, sign: str, right: Expr) 
         return None
     inequality = Inequality(greater, lesser, strict=len(sign) == 1)
     gap = inequality.gap
+    if lesser == 0 and gap.is_Pow and gap.base.is_Symbol and gap.exp == 2:
+        remedy = f"Write {gap.base} > 0; or give the square a name of its own, such as v > 0."
+        raise reader.error(node, f"this lets {gap.base} be negative", remedy)
     if gap.is_number and (gap.is_positive or (gap.is_zero and not inequality.strict)):
         return None
     if gap.is_number or gap.has(S.Infinity, S.NegativeInfinity, S.NaN):

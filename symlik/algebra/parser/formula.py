@@ -43,6 +43,10 @@ class Reader:
         return self.source.error(node.start, node.end, cause, remedy)
 
     def whole_value(self, node: Node) -> Expr:
+        extremes = sum(leaf.text.title() in ("Max", "Min") for leaf in node.leaves())
+        if extremes > limits.MAX_EXTREMES:
+            cause = f"Max and Min are used over {limits.MAX_EXTREMES} times"
+            raise self.error(node, cause, "Write the cases out in a Piecewise.")
         value = self.value(node)
         self._guarded(node, lambda: limits.check_expansion(value))
         return value
@@ -50,7 +54,7 @@ class Reader:
     def value(self, node: Node) -> Expr:
         build = getattr(self, f"_{node.kind.lower()}", None)
         if build is None:
-            remedy = "Give conditions in support= or params=, or inside Piecewise((value, condition), ...)."
+            remedy = "Give only the right-hand side, with conditions in support=, I(...) or Piecewise(...)."
             raise self.error(node, "a condition stands where a value is needed", remedy)
         value = self._guarded(node, lambda: build(node))
         self._guarded(node, lambda: limits.check_value(value))
@@ -66,7 +70,7 @@ class Reader:
         except limits.TooLarge as excess:
             remedy = "Use smaller numbers, or give them a name and declare it in known=."
             raise self.error(node, str(excess), remedy) from None
-        except (ArithmeticError, TypeError, ValueError, NotImplementedError, RecursionError) as failure:
+        except Exception as failure:  # SymPy and mpmath refuse with many unrelated types.
             raise self.error(node, "this has no real value", "Check its arguments.") from failure
 
     def _number(self, node: Node) -> Expr:
@@ -176,6 +180,7 @@ class Reader:
     def _apply(self, node: Node, spelling: str, arguments: tuple[Node, ...]) -> Expr:
         name = vocabulary.SYNONYMS.get(spelling, spelling)
         if name == "Piecewise":
+            self._check_count(node, name, range(1, limits.MAX_BRANCHES + 1), len(arguments))
             return sp.Piecewise(*map(self._branch, arguments))
         if name == "Indicator":
             return sp.Piecewise((1, sp.And(*map(self.whole_condition, arguments))), (0, True))
@@ -191,7 +196,7 @@ class Reader:
         if given not in counts:
             wanted = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
             cause = f"{name} takes {wanted} argument{'s' * (counts[-1] > 1)}, not {given}"
-            raise self.error(node, cause, f"Correct the call, or declare {name} if it is a parameter.")
+            raise self.error(node, cause, "Correct the call.")
 
     def _branch(self, node: Node) -> tuple[Expr, Basic]:
         if node.kind != "group" or len(node.items) != 2:

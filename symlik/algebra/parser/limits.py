@@ -16,6 +16,8 @@ MAX_TERMS = 100_000
 MAX_FUNCTION_ARGUMENT = 1_000
 MAX_ORDER = 60
 MAX_COMPARISONS = 8
+MAX_BRANCHES = 100
+MAX_EXTREMES = 6
 MAX_PARAMETERS = 100
 
 _BITS_PER_DIGIT = 3.33
@@ -24,7 +26,17 @@ _DEFERRED_BITS = 3_000_000
 # SymPy unrolls these, one step for each unit of a numeric first argument.
 _UNROLLED = {"lowergamma", "uppergamma", "expint", "polygamma", "zeta", "besseli", "besselk"}
 # SymPy computes these exactly at a numeric argument.
-_EXACT = {"factorial", "gamma", "loggamma", "digamma", "trigamma", "beta", "polygamma", "zeta"}
+_EXACT = {
+    "factorial",
+    "gamma",
+    "loggamma",
+    "digamma",
+    "trigamma",
+    "beta",
+    "polygamma",
+    "zeta",
+    "betainc_regularized",
+}
 
 
 class TooLarge(Exception):
@@ -44,7 +56,9 @@ def check_power(base: Expr, exponent: Expr) -> None:
     elif base.is_Rational and abs(base) != 1 and base != 0:
         allowed = MAX_NUMBER_DIGITS * _BITS_PER_DIGIT if exponent.is_Rational else _DEFERRED_BITS
         is_root = not exponent.is_Integer and _bits(base) > MAX_LITERAL_DIGITS * _BITS_PER_DIGIT
-        if is_root or (_bits(base) - 1) * abs(exponent.as_coeff_Add()[0]) > allowed:
+        # To take a q-th root, SymPy raises the base's factors to powers up to q.
+        is_deep_root = _bits(base) * exponent.as_coeff_Add()[0].as_numer_denom()[1] > _DEFERRED_BITS
+        if is_root or is_deep_root or (_bits(base) - 1) * abs(exponent.as_coeff_Add()[0]) > allowed:
             raise TooLarge(f"this power needs a number of over {MAX_NUMBER_DIGITS:,} digits")
     elif exponent.is_Rational and not base.is_number and abs(exponent) > MAX_DEGREE:
         raise TooLarge(f"this power has a degree above {MAX_DEGREE:,}")
