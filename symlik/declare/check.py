@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from sympy import Expr, Or, Piecewise, true
+from sympy import Eq, Or, Piecewise, binomial, factorial, true
 
 from symlik.declare.declaration import Declaration
 from symlik.declare.mass import TOLERANCE, Integrator, Mass
@@ -45,7 +45,7 @@ def check_density(law: Declaration) -> None:
     """Refuse a density that is negative, not real, or of a mass other than 1."""
     check_sign(law)
     for point, mass in masses(law):
-        if is_empty(law, point, mass) or (mass.is_not_one and _is_confirmed(law, point, mass)):
+        if mass.is_nil or is_empty(law, point, mass) or (mass.is_not_one and _is_confirmed(law, point, mass)):
             raise DeclarationError(_mass_message(law, point, mass))
 
 
@@ -106,14 +106,14 @@ def _mass_message(law: Declaration, point: Point, mass: Mass) -> str:
             "Correct support=, or rule out such values in params=."
         )
     found = f"{mass.total:.7g}" if mass.doubt < 1e-7 * mass.total else f"about {mass.total:.4g}"
-    if mass.total > 1 and not mass.doubt < mass.total / 10:
+    if mass.is_nil:
+        found = "0"
+    elif mass.total > 1 and not mass.doubt < mass.total / 10:
         found = "infinite or very large" if mass.at_least > 50 else f"above {mass.at_least:.3g}"
     hints = ["Check the formula, support= and params="]
     if law.discrete and any(not symbol.is_integer for symbol in (*law.known, *law.covariates)):
         hints.append("list whole-number constants in integers=")
-    if not law.discrete and any(
-        part.func.__name__ in ("factorial", "binomial") for part in law.density.find(Expr)
-    ):
+    if not law.discrete and law.density.has(factorial, binomial, Eq):
         hints.append("pass discrete=True for counts")
     hints.append("or pass normalize=True")
     return f"The total mass is {found}, not 1{describe(point, ', at')}. {'; '.join(hints)}."

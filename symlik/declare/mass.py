@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from sympy import Abs, Add, Basic, Expr, Max, Min, Mul, preorder_traversal, sign
+from sympy import Abs, Add, Basic, Expr, Max, Min, Mul, Piecewise, preorder_traversal, sign
 
 from symlik.declare.declaration import Declaration
 from symlik.declare.points import Point
@@ -38,6 +38,8 @@ class Mass:
     """An estimate of the mass out of reach; infinite where the terms were not falling."""
     coarsest: float
     """The least total by a coarser rule. It still says something where the integral runs away."""
+    is_nil: bool
+    """Is the density exactly 0 on every piece, by its cases and not by underflow?"""
 
     @cached_property
     def total(self) -> float:
@@ -89,6 +91,7 @@ class Integrator:
         parts = {switch: linear_parts(switch, law.variable) for switch in switches}
         self._roots = [-part[1] / part[0] for part in parts.values() if part and part[0] != 0]
         self._curved = [switch for switch, part in parts.items() if part is None]
+        self._is_plain_table = law.density.has(Piecewise, Max) and not self._curved
 
     def mass(self, point: Point) -> Mass:
         """Raises Unsupported where the formula cannot be evaluated."""
@@ -122,6 +125,7 @@ class Integrator:
             inside[order],
             error=sum(map(error_of, pieces)),
             beyond=np.inf if unseen else sum(map(mass_beyond, pieces)),
+            is_nil=self._is_plain_table and inside.any() and bool(np.all(density.log_size == -np.inf)),
             coarsest=sum(coarse_totals(piece).min() for piece in pieces),
         )
 

@@ -49,7 +49,7 @@ def _totals(kernel: Declaration) -> Iterator[Expr]:
 
 def _check_finite(kernel: Declaration) -> None:
     for point, mass in check.masses(kernel):
-        if check.is_empty(kernel, point, mass) or mass.diverges:
+        if mass.is_nil or check.is_empty(kernel, point, mass) or mass.diverges:
             raise DeclarationError(
                 f"The total mass is {'infinite' if mass.diverges else 0}{describe(point)}, so no constant "
                 "can make it 1. Correct the formula or support=, or rule out such values in params=."

@@ -87,6 +87,7 @@ def test_scaled_densities_are_refused(case, scale):
         ("2 sqrt(1 - x^2)/pi", None, None, "not a real number"),
         ("exp(-x^2/(2v))/sqrt(2 pi v)", None, "v", "not a real number at v = -"),
         ("m^x exp(-m)/x!", "x >= 0", "m > 0", "discrete=True"),
+        ("Piecewise((p, x = 1), (1 - p, x = 0))", "0 <= x <= 1", "0 < p < 1", "mass is 0,.*discrete=True"),
         ("0.3989 exp(-x^2/2)", None, None, r"mass is 0\.99989"),
         ("0", "0 < x < 1", None, "mass is 0"),
     ],
