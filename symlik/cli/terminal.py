@@ -35,7 +35,7 @@ def _strict(content: Any) -> Any:
     if isinstance(content, list | tuple):
         return list(map(_strict, content))
     if isinstance(content, float) and not math.isfinite(content):
-        return None if math.isnan(content) else "Infinity" if content > 0 else "-Infinity"
+        return None if math.isnan(content) else str(content)
     return content
 
 

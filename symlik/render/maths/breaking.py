@@ -59,6 +59,11 @@ def broken(box: Box, page: Page) -> list[Lines]:
     """One display, followed by the definitions of any letters that stand for parts of it."""
     if page.measure(box) <= page.room:
         return [Lines(None, (box,))]
+    if isinstance(box, Row) and (cut := _after_first_clause(box.items)):
+        return [
+            *broken(row("list", *box.items[:cut]), page),
+            *broken(row("list", *box.items[cut + 1 :]), page),
+        ]
     abbreviator = Abbreviator(box, page.measure, page.room)
     pending = [box]
     displays: list[Lines] = []
@@ -68,6 +73,12 @@ def broken(box: Box, page: Page) -> list[Lines]:
         displays.append(_aligned(list(short.items) if is_row(short, "list") else [short], page))
         pending = abbreviator.definitions[len(displays) - 1 :]
     return displays
+
+
+def _after_first_clause(items: tuple[Box, ...]) -> int | None:
+    """Where the first of several equations that stand side by side ends."""
+    ends = (k for k in range(1, len(items) - 1) if items[k] == boxes.QUAD and is_kind(items[k - 1], "comma"))
+    return next(ends, None)
 
 
 def _after(word: Atom, definition: Row) -> Row:
@@ -100,6 +111,10 @@ def _pieces(box: Box, page: Page, depth: int, cost: float) -> Iterator[_Piece]:
 
 def _row_pieces(line: Row, page: Page, depth: int) -> Iterator[_Piece]:
     base = depth * _DEPTH_COST
+    if line.kind in ("unit", "call") and not is_kind(line.items[0], "words"):
+        # The operand shares its first line with the name or bracket before it.
+        widths = sorted(map(page.measure, line.items))
+        page = Page(max(page.room - sum(widths[:-1]), page.room / 2), page.measure)
     for before, item in zip((boxes.NEGATIVE, *line.items), line.items, strict=False):
         if item in _BETWEEN_FACTORS and line.kind == "product":
             yield _Piece(item, base + 2, opening=boxes.TIMES)
