@@ -12,19 +12,21 @@ from symlik import declare
 from symlik.declare.declaration import Censoring, Declaration
 from symlik.derive import likelihood
 from symlik.derive.derivation import Derivation
-from symlik.derive.points import read_point
+from symlik.derive.points import read_parameter, read_point
+from symlik.render.document import Document, Presentable
 
 if TYPE_CHECKING:
     import numpy as np
 
     from symlik.derive.exponential_family import ExponentialFamily
+    from symlik.derive.intervals import IntervalFormula
     from symlik.derive.mle import MaximumLikelihood
     from symlik.derive.mlr import MonotoneRatio
     from symlik.derive.sufficiency import Sufficiency
     from symlik.fit import Fit, Fits, Fitter
 
 
-class Model:
+class Model(Presentable):
     """A distribution declared as a formula. Everything about it is derived when first asked for.
 
     >>> Model("1/theta", support="0 < x < theta", params="theta > 0").mle()["theta"].kind
@@ -149,6 +151,24 @@ class Model:
         """Each parameter's maximum likelihood estimator, with the proof."""
         return self._derivation.mle
 
+    def mle_of(self, target: Any) -> Expr:
+        """The MLE of a function of the parameters, by invariance. With no closed form, θ̂ is <name>_hat."""
+        from symlik.derive.relative import estimator_of
+
+        return estimator_of(self.mle(), declare.read_expression(self.declaration, target))
+
+    def relative_likelihood(self) -> Expr:
+        """L(θ)/L(θ̂). An estimate with no closed form is the symbol <name>_hat, which `evaluate` fits."""
+        from symlik.derive.relative import relative_likelihood
+
+        return relative_likelihood(self._derivation.form, self.mle())
+
+    def likelihood_interval(self, name: str | None = None) -> IntervalFormula:
+        """The ends of the profile likelihood interval, as formulas in the symbol `cutoff`."""
+        from symlik.derive.intervals import likelihood_interval
+
+        return likelihood_interval(self.mle(), read_parameter(self.declaration, name))
+
     def sufficient(self) -> Sufficiency:
         """The factorisation L = g·h and its statistic, with verdicts on minimality and completeness."""
         return self._derivation.sufficiency
@@ -184,6 +204,17 @@ class Model:
         function = None if target is None else declare.read_expression(self.declaration, target)
         return cramer_rao_bound(self._derivation.form, function)
 
+    def explain(self) -> Document:
+        """The whole worked derivation."""
+        from symlik.derive.explanation import explain
+
+        return explain(self._derivation)
+
+    def document(self) -> Document:
+        from symlik.derive.explanation import describe
+
+        return describe(self.declaration)
+
     # Numbers
 
     def evaluate(self, expr: Any, data: Any, values: Mapping[str, Any] | None = None) -> Any:
@@ -194,7 +225,21 @@ class Model:
         """Compile an expression to f(data, values), which broadcasts over `values`."""
         from symlik.kernels.evaluate import lambdify
 
-        return lambdify(self.declaration, expr)
+        compiled = lambdify(self.declaration, expr)
+        used = {symbol.name for symbol in getattr(expr, "free_symbols", ()) if symbol.is_Symbol}
+        hats = {likelihood.marked(self.declaration, p, "hat").name: p.name for p in self.declaration.params}
+        if used.isdisjoint(hats):
+            return compiled
+
+        def with_estimates(data: Any, values: Mapping[str, Any] | None = None) -> Any:
+            given = {str(name): value for name, value in (values or {}).items()}
+            if not used.intersection(hats) <= given.keys():
+                known = {s.name: given[s.name] for s in self.declaration.known if s.name in given}
+                estimates = self.fit(data, known=known).estimates
+                given = {hat: estimates[name] for hat, name in hats.items()} | given
+            return compiled(data, given)
+
+        return with_estimates
 
     def export(self, language: str = "python") -> str:
         """Standalone source, in "python" or "r", for this model's likelihood, MLE and intervals."""

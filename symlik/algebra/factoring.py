@@ -16,7 +16,8 @@ from sympy.polys.rings import PolyElement, PolyRing
 
 # Beyond this many terms an expansion is abandoned and the expression left whole.
 MOST_TERMS = 400
-MOST_TERMS_TO_FACTOR = 40
+# In terms times variables. A larger polynomial stays whole, which is right but may prove less.
+LARGEST_TO_FACTOR = 80
 HIGHEST_POWER = 24
 
 Factors: TypeAlias = tuple[tuple[Expr, int], ...]
@@ -202,7 +203,8 @@ class _Field:
                 poly, powers[suspect] = division[0], powers.get(suspect, 0) + 1
         if poly.is_ground:
             return QQ.to_sympy(poly.LC), powers
-        hard = len(poly) > MOST_TERMS_TO_FACTOR or max(poly.degrees()) > HIGHEST_POWER
+        degrees = [degree for degree in poly.degrees() if degree]
+        hard = len(poly) * len(degrees) > LARGEST_TO_FACTOR or max(degrees) > HIGHEST_POWER
         number, found = (QQ.one, [(poly, 1)]) if hard or _plainly_irreducible(poly) else poly.factor_list()
         for factor, power in found:
             scale = factor.content() * (1 if factor.LC > 0 else -1)

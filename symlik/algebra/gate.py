@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import sys
 import threading
 from collections.abc import Callable
 from typing import TypeVar
@@ -39,7 +40,8 @@ def attempt(
             with firing:
                 if not working:
                     return
-                interrupt(worker, ctypes.py_object(OutOfTime))
+                if not _is_importing(worker.value):
+                    interrupt(worker, ctypes.py_object(OutOfTime))
             wait = REPEAT_SECONDS
 
     try:
@@ -55,3 +57,13 @@ def attempt(
         return None
     except failures:
         return None
+
+
+def _is_importing(thread: int) -> bool:
+    """Whether the gated work is loading a module, which an interruption could leave half made."""
+    frame = sys._current_frames().get(thread)
+    while frame is not None and frame.f_code is not attempt.__code__:
+        if frame.f_code.co_name == "_find_and_load":
+            return True
+        frame = frame.f_back
+    return False

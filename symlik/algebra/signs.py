@@ -41,7 +41,7 @@ __all__ = ["Facts", "Sign"]
 
 DEPTH = 5
 # Counted in terms handled, not seconds, so that an answer is the same on every machine.
-EFFORT = 500
+EFFORT = 300
 
 
 class _Effort(threading.local):

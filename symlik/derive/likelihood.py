@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import Any
 
 from sympy import (
     Add,
@@ -39,7 +40,11 @@ def likelihood(form: NormalForm) -> Expr:
 
 def log_likelihood(form: NormalForm) -> Expr:
     inside = as_sum(form, form.log_density)
-    return Piecewise((inside, support_condition(form)), (-oo, True)) if form.has_moving_support else inside
+    condition = support_condition(form)
+    # SymPy would pull an inner Piecewise out of its statistic, were it in another's condition.
+    if condition.has(Piecewise):
+        return inside + log(Indicator(condition))
+    return Piecewise((inside, condition), (-oo, True))
 
 
 def score(form: NormalForm) -> dict[str, Expr]:
@@ -150,12 +155,25 @@ def exponentiated(expr: Expr) -> Expr:
         exponents[base].append(exponent)
     rest = Add(*exponents.pop(None, []))
     like: dict[Expr, list[tuple[Expr, Expr]]] = defaultdict(list)
-    for base in sorted(exponents, key=default_sort_key, reverse=True):
+    for base in sorted(exponents, key=_prominence, reverse=True):
         number, shape = _shortest(Add(*exponents[base])).as_coeff_Mul()
-        if shape.is_Add and -shape in like:
-            number, shape = -number, -shape
+        opposite = _opposite(shape)
+        if opposite in like or (opposite is not None and number < 0 and shape not in like):
+            number, shape = -number, opposite
         like[shape].append((base, number))
     return Mul(*(_one_power(bases, shape) for shape, bases in like.items())) * exp(_shortest(rest))
+
+
+def _prominence(base: Expr) -> tuple[bool, Any]:
+    return any(not symbol.is_Dummy for symbol in base.free_symbols), default_sort_key(base)
+
+
+def _opposite(product: Expr) -> Expr | None:
+    """n*(a - b)  ->  n*(b - a)"""
+    for factor in Mul.make_args(product):
+        if factor.is_Add and any(term.could_extract_minus_sign() for term in factor.args):
+            return Mul(*(-own if own is factor else own for own in Mul.make_args(product)))
+    return None
 
 
 def _one_power(bases: list[tuple[Expr, Expr]], shape: Expr) -> Expr:
@@ -188,7 +206,7 @@ def _log_terms(expr: Expr) -> list[tuple[Expr | None, Expr]]:
 
 
 def _shortest(expr: Expr) -> Expr:
-    return min((factored(expr), expr), key=size) if expr.is_Add or expr.is_Mul else expr
+    return min((expr, factored(expr)), key=size) if expr.is_Add or expr.is_Mul else expr
 
 
 def size(expr: Basic) -> int:

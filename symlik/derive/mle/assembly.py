@@ -11,9 +11,12 @@ from symlik.derive.likelihood import size
 from symlik.derive.mle.forms import neatest
 from symlik.derive.mle.modes import SingleMode
 from symlik.derive.mle.problem import Problem
-from symlik.derive.mle.result import Estimator
+from symlik.derive.mle.result import Estimator, MaximumLikelihood, conditions_note
 from symlik.derive.mle.search import Elimination
 from symlik.derive.mle.solution import Solution
+from symlik.derive.mle.unsolved import unsolved
+from symlik.render.blocks import Block, say, show
+from symlik.render.marks import Hat, Named
 
 
 def back_substituted(elimination: Elimination) -> dict[Symbol, Expr]:
@@ -25,6 +28,50 @@ def back_substituted(elimination: Elimination) -> dict[Symbol, Expr]:
     return values
 
 
+def assembled(
+    elimination: Elimination, values: dict[Symbol, Expr], mode: SingleMode | None
+) -> MaximumLikelihood:
+    first, last, solutions = elimination.stages[0], elimination.stages[-1], elimination.solutions
+    needs = _conditions(elimination, values)
+    closed = [_closed_estimator(solution, values, elimination, mode, needs) for solution in solutions]
+    others = unsolved(elimination, mode) if last.params else []
+    found = {estimator.parameter: estimator for estimator in (*closed, *others)}
+    steps: list[Block] = []
+    for solution, left in zip(solutions, elimination.stages[1:], strict=True):
+        steps += [*solution.working, *_transition(solution, left)]
+    steps += [step for own in dict.fromkeys(estimator.steps for estimator in others) for step in own]
+    steps += _substituted_back(elimination, values, found)
+    steps += conditions_note(tuple(last.ledger.shown(need) for need in needs))
+    peaked = all(solution.single_peak for solution in solutions) and (mode is not None or not last.params)
+    roots = tuple((s.line.param, last.ledger.public(s.value)) for s in solutions if s.kind == "interior")
+    estimators = tuple(found[param] for param in first.params)
+    return MaximumLikelihood(estimators, tuple(steps), first, values, peaked, roots)
+
+
+def _transition(done: Solution, left: Problem) -> list[Block]:
+    if not left.params or done.kind == "unidentified":
+        return []
+    if left.holds_params(done.value):
+        lead = "Put this in place of {}, which gives the profile log-likelihood {}."
+        return [say(lead, done.line.param, Named("ell_p"))]
+    lead = "This is best whatever the rest are. With it in place of {}, the log-likelihood is the profile {}."
+    return [say(lead, done.line.param, Named("ell_p"))]
+
+
+def _substituted_back(
+    elimination: Elimination, values: dict[Symbol, Expr], found: dict[Symbol, Estimator]
+) -> list[Block]:
+    first, shown = elimination.stages[0], list[Block]()
+    hats = {param: Hat(param) for param in first.params}
+    for solution in reversed(elimination.solutions):
+        param = solution.line.param
+        if found[param].expr is None and solution.kind != "unidentified":
+            shown.append(say("{}", found[param].reason))
+        elif found[param].expr is not None and first.holds_params(solution.value):
+            shown.append(show(Hat(param), "=", first.ledger.shown(values[param]).xreplace(hats)))
+    return [say("Substitute back."), *shown] if shown else []
+
+
 def _with_shares(value: Expr, problem: Problem) -> Expr:
     """Shares that add up to 1 can be written in several ways. Take the shortest."""
     ledger, partition = problem.ledger, problem.ledger.partition
@@ -34,11 +81,20 @@ def _with_shares(value: Expr, problem: Problem) -> Expr:
         return value
     shares = [ledger.reduce(Mean, cell, problem.rows) for cell in partition.cells]
     forms = [value.xreplace({share: 1 - Add(*shares) + share}) for share in shares]
+    forms = [form.replace(_is_root, lambda root: root.base.expand() ** root.exp) for form in forms]
     return min((value, *forms, *map(factored, forms)), key=size)
 
 
-def closed_estimator(
-    solution: Solution, values: dict[Symbol, Expr], elimination: Elimination, mode: SingleMode | None
+def _is_root(expr: Basic) -> bool:
+    return bool(expr.is_Pow and expr.exp is S.Half)
+
+
+def _closed_estimator(
+    solution: Solution,
+    values: dict[Symbol, Expr],
+    elimination: Elimination,
+    mode: SingleMode | None,
+    needs: tuple[Basic, ...],
 ) -> Estimator:
     param, last = solution.line.param, elimination.stages[-1]
     public, value = last.ledger.public, values[param]
@@ -66,7 +122,7 @@ def closed_estimator(
         public(value),
         unique,
         mode is not None or not last.holds_params(value),
-        conditions(elimination, values),
+        tuple(map(public, needs)),
         maximizers=maximizers,
         steps=solution.working,
     )
@@ -79,7 +135,7 @@ def _plateau(solution: Solution, values: dict[Symbol, Expr]) -> tuple[Expr, Expr
     return None if not (low.is_infinite or high.is_infinite) and vanishes(high - low) else (low, high)
 
 
-def conditions(elimination: Elimination, values: dict[Symbol, Expr]) -> tuple[Basic, ...]:
+def _conditions(elimination: Elimination, values: dict[Symbol, Expr]) -> tuple[Basic, ...]:
     """The strict inequalities between the estimators' statistics that an extreme sample can break."""
     last = elimination.stages[-1]
     ledger = last.ledger
@@ -91,7 +147,7 @@ def conditions(elimination: Elimination, values: dict[Symbol, Expr]) -> tuple[Ba
         fact for fact in ordinary if fact.strict and not last.limits_params(fact) and _can_fail(fact, last)
     ]
     found += [need for solution in elimination.solutions for need in solution.requires]
-    return tuple(dict.fromkeys(ledger.public(fact.relation()) for fact in found))
+    return tuple(dict.fromkeys(fact.relation() for fact in found))
 
 
 def _can_fail(fact: Inequality, problem: Problem) -> bool:

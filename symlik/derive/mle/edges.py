@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from sympy import Expr, Interval, S
 
+from symlik.algebra.factoring import vanishes
 from symlik.algebra.inequality import Inequality
 from symlik.algebra.signs import Sign
 from symlik.algebra.sum_signs import plain_limit
@@ -11,13 +12,14 @@ from symlik.declare.support import solve_for
 from symlik.derive.mle.forms import with_positive_factors
 from symlik.derive.mle.problem import Line
 from symlik.derive.mle.solution import Solution, estimate, slope
+from symlik.derive.mle.trials import signs_seen
 from symlik.render.blocks import Block, say, show
 from symlik.render.marks import Hat
 
 
 def flat(line: Line) -> Solution | None:
     """The parameter is absent from the log-likelihood  ->  every feasible value does as well."""
-    if line.score_factors[0] is not Sign.ZERO or not line.is_smooth:
+    if not (line.is_separated and vanishes(line.score) and line.is_smooth):
         return None
     param, ends = line.param, (line.end(1), line.end(-1))
     if not any(bound.from_data for bound in line.lowers + line.uppers):
@@ -37,9 +39,7 @@ def flat(line: Line) -> Solution | None:
 
 def monotone(line: Line) -> Solution | None:
     """The score keeps one sign  ->  the edge towards which the likelihood rises."""
-    sign = line.facts.sign(line.score) if line.is_smooth and not line.is_separated else Sign.UNKNOWN
-    if line.is_smooth and line.is_separated and not line.score_factors[1]:
-        sign = line.score_factors[0]
+    sign = _score_sign(line)
     side = -sign.direction
     bounds = line.bounds(side) if side else ()
     if not bounds or not is_finite_at(line, side):
@@ -52,10 +52,20 @@ def monotone(line: Line) -> Solution | None:
     return Solution(line, "boundary", value, working, known=tuple(known), unique=sign.strict or None)
 
 
+def _score_sign(line: Line) -> Sign:
+    if not (line.lowers or line.uppers) or not line.is_smooth:
+        return Sign.UNKNOWN
+    if line.is_separated:
+        return Sign.UNKNOWN if line.score_factors[1] else line.score_factors[0]
+    seen = set(signs_seen(line, line.score))
+    return line.facts.sign(line.score) if len(seen) == 1 and is_finite_at(line, -seen.pop()) else Sign.UNKNOWN
+
+
 def is_finite_at(line: Line, side: int) -> bool:
     """Whether the log-likelihood stays finite up to the edge, also for a row that sits on it."""
     problem, x = line.problem, line.problem.ledger.declaration.variable
-    if any(plain_limit(line.objective, line.param, bound.value) is None for bound in line.bounds(side)):
+    at_edges = [plain_limit(line.objective, line.param, bound.value) for bound in line.bounds(side)]
+    if not at_edges or None in at_edges:
         return False
     if line.is_separated:
         return True

@@ -10,7 +10,7 @@ from symlik.derive.likelihood import size
 from symlik.derive.mle.problem import Line
 
 
-def equation(line: Line) -> Eq:
+def equation(line: Line, score: Expr) -> Eq:
     """Score = 0, with the parameters on the left. For a whole number, that a step changes nothing."""
     param = line.param
     if param.is_integer:
@@ -20,7 +20,7 @@ def equation(line: Line) -> Eq:
         sense = -1 if parts[-1].could_extract_minus_sign() else 1
         polynomial = Add(*(factored(sense * part) * param**degree for degree, part in enumerate(parts)))
         return Eq(polynomial, S.Zero, evaluate=False)
-    return _arranged(line.score, line)
+    return _arranged(score, line)
 
 
 def _step(row: Expr, param: Symbol) -> Expr:

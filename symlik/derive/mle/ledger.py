@@ -112,13 +112,17 @@ class Ledger:
             if term == self.partition.last:
                 return sense * (1 - Add(*(self.reduce(Mean, part, rows) for part in self.partition.others)))
             return sense * self.reduce(Mean, term, rows)
-        # A mean of squares is kept whole, since its sign is then plain.
-        if not rows.facts.sign(term).direction:
-            parts = separate(term, self.columns, self.params, rows.facts)
-            if not parts.rest:
-                separated = (part.coefficient * self.mean(part.statistic, rows) for part in parts.terms)
-                return sense * Add(parts.constant, self.mean(parts.base, rows), *separated)
-        return sense * self.whole_mean(term, rows)
+        parts = separate(term, self.columns, self.params, rows.facts)
+        pieces = (*parts.terms, *parts.rest)
+        if len(pieces) == 1 and parts.constant == parts.base == 0:
+            is_simpler = self.params & pieces[0].statistic.free_symbols < self.params & term.free_symbols
+        else:
+            # A mean of squares is kept whole, since its sign is then plain.
+            is_simpler = not parts.rest and not rows.facts.sign(term).direction
+        if not is_simpler:
+            return sense * self.whole_mean(term, rows)
+        means = (piece.coefficient * self.mean(piece.statistic, rows) for piece in pieces)
+        return sense * Add(parts.constant, self.mean(parts.base, rows), *means)
 
     def whole_mean(self, term: Expr, rows: Rows) -> Expr:
         if term.free_symbols.isdisjoint(self.params):
@@ -166,11 +170,12 @@ class Ledger:
 
     def symbols_in(self, *exprs: Basic) -> list[Symbol]:
         """The ledger's symbols in the expressions, and those in their own terms, oldest first."""
+        entered = list(self.entries)  # Another thread may be adding to them.
         found = {s for expr in exprs for s in expr.free_symbols if s in self.entries}
-        for symbol in reversed(self.entries):
+        for symbol in reversed(entered):
             if symbol in found:
                 found |= self.entries[symbol].term.free_symbols
-        return [symbol for symbol in self.entries if symbol in found]
+        return [symbol for symbol in entered if symbol in found]
 
     def shown(self, expr: Basic) -> Basic:
         """The expression for a worked step, in which an estimate found earlier wears its hat."""

@@ -16,7 +16,7 @@ from symlik.algebra.signs import Facts
 from symlik.algebra.statistics import Average, Mean
 from symlik.algebra.sum_signs import is_smooth
 from symlik.derive.mle.problem import Problem, tidy
-from symlik.derive.mle.trials import is_positive_for_some_sample
+from symlik.derive.mle.trials import signs_seen
 from symlik.render.blocks import Paragraph, say
 
 LARGEST_DETERMINANT = 3
@@ -85,10 +85,12 @@ def _concave_profile(problem: Problem) -> SingleMode | None:
     line = problem.lines[problem.params[0]]
     if len(problem.params) > 1 or not line.is_smooth or not line.is_bounded_plainly:
         return None
+    if problem.row.has(Average):
+        return None  # Products of means are beyond the prover; an earlier stage may do.
     for power in (0, 1, 2) if line.param.is_positive else (0,):
         scaled = Add(*(line.param**power * term for term in Add.make_args(line.score)))
         bend = scaled.diff(line.param)
-        if is_positive_for_some_sample(problem, bend):
+        if 1 in signs_seen(line, bend):
             continue
         # A row at a time first: there the terms of one mean can make up for another's.
         by_row = bend.replace(Average, lambda term, *_: term) if _is_linear_in_means(bend) else None

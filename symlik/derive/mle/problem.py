@@ -89,7 +89,9 @@ class Problem:
             return expr
         outside = [f**k for f, k in factors_of(term)[1] if f.free_symbols.isdisjoint(self.ledger.columns)]
         term = spread(term / Mul(*outside))
-        sense = -1 if all(part.could_extract_minus_sign() for part in Add.make_args(term)) else 1
+        sense = self.facts_for(term).sign(term).direction or 1
+        if all((sense * part).could_extract_minus_sign() for part in Add.make_args(term)):
+            sense = -sense
         return (
             sense
             * Mul(*outside)
@@ -125,7 +127,9 @@ class Problem:
         profile = replace(self, params=left, region=(*kept, *added), support=support, given=(*given, *known))
         if not left:
             return profile
-        row = self.ledger.settle(self.row.xreplace(values), profile.rows)
+        # A pooled mean is taken apart again, so that its terms can cancel against the row's own.
+        apart = {mean: Average(*mean.args[:2], S.Zero) for mean in value.atoms(Average)}
+        row = self.ledger.settle(self.row.xreplace({line.param: value.xreplace(apart)}), profile.rows)
         return replace(profile, row=tidy(row, profile.facts_for(row), frozenset(left)))
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from sympy import Basic, Eq, Expr, Set, Symbol
 
+from symlik.derive.mle.problem import Problem
 from symlik.derive.mle.solution import Kind
 from symlik.render.blocks import Block, Paragraph, say, show
 from symlik.render.document import Document, Presentable
@@ -55,6 +56,9 @@ class MaximumLikelihood(Presentable, Mapping[str, Estimator]):
 
     estimators: tuple[Estimator, ...]
     steps: tuple[Block, ...]
+    problem: Problem
+    solved: Mapping[Symbol, Expr] = field(default_factory=dict)
+    """The closed forms in the symbols of `problem`, for further algebra."""
     single_mode: bool = False
     """Whether it is proved that a point where the score vanishes is the global maximum."""
     eliminated: tuple[tuple[Symbol, Expr], ...] = ()

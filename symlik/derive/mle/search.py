@@ -31,11 +31,13 @@ class Elimination:
     """The problem before each solution, and last what is left."""
 
 
-def eliminate(problem: Problem) -> Elimination:
+def eliminate(problem: Problem, keep: Symbol | None = None) -> Elimination:
+    """Solve for as many parameters as the rules can, except `keep`."""
     solutions, stages = [], [problem]
-    while problem.params and (solution := _next_solution(problem)):
+    while problem.params and (solution := _next_solution(problem, keep)):
         value, line = solution.value, solution.line
-        if not problem.holds_params(value) and (value.has(*OPAQUE) or (solutions and size(value) > 1)):
+        is_needed_again = len(problem.params) > 1 and size(value) > 1
+        if not problem.holds_params(value) and (value.has(*OPAQUE) or (solutions and is_needed_again)):
             value = problem.ledger.name(value, line.facts)
             problem.ledger.hats[value] = Hat(line.param)
         known = tuple(fact.replace({solution.value: value}) for fact in solution.known)
@@ -45,12 +47,12 @@ def eliminate(problem: Problem) -> Elimination:
     return Elimination(tuple(solutions), tuple(stages))
 
 
-def _next_solution(problem: Problem) -> Solution | None:
+def _next_solution(problem: Problem, keep: Symbol | None) -> Solution | None:
     """A value in the data alone if there is one; otherwise the one that leaves the simplest problem."""
     found = []
     at_edges = {symbol for condition in problem.support for symbol in condition.symbols}
     for param in sorted(problem.params, key=lambda param: param not in at_edges):
-        if solution := _solve(problem.lines[param]):
+        if param != keep and (solution := _solve(problem.lines[param])):
             if not problem.holds_params(solution.value):
                 return solution
             found.append(solution)

@@ -2,17 +2,39 @@
 
 from __future__ import annotations
 
-from sympy import Expr, Pow, Symbol, solve
+from dataclasses import replace
+
+from sympy import Expr, Pow, S, Symbol, solve
 
 from symlik.algebra.factoring import factored, vanishes
 from symlik.algebra.gate import attempt
 from symlik.derive.likelihood import size
+from symlik.derive.mle.modes import SingleMode
 from symlik.derive.mle.problem import Problem
+from symlik.derive.mle.search import Elimination
+from symlik.derive.mle.solution import Solution, estimate, slope
+from symlik.render.blocks import say, show
 
 HIGHEST_DEGREE = 2
 
 
-def joint_root(problem: Problem) -> dict[Symbol, Expr] | None:
+def solved_jointly(problem: Problem, mode: SingleMode) -> Elimination | None:
+    if not (root := _joint_root(problem)):
+        return None
+    lines = problem.lines
+    working = (
+        say("Set every derivative to zero:"),
+        *(show(*slope(line, line.score).parts, "=", S.Zero) for line in lines.values()),
+        say("These equations have the feasible solution"),
+        *(estimate(lines[param], value) for param, value in root.items()),
+        mode.reason,
+    )
+    *others, last = (Solution(lines[param], "interior", value, ()) for param, value in root.items())
+    done = replace(problem, params=())
+    return Elimination((*others, replace(last, working=working)), (problem, *[done] * len(root)))
+
+
+def _joint_root(problem: Problem) -> dict[Symbol, Expr] | None:
     """A feasible root of two or three quadratic score equations."""
     params, lines = problem.params, problem.lines.values()
     if not 2 <= len(params) <= 3 or any(param.is_integer for param in params) or problem.tangled:

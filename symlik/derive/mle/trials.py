@@ -20,7 +20,7 @@ from symlik.declare.support import support_bounds
 from symlik.derive.mle.ledger import Entry, Ledger
 
 if TYPE_CHECKING:
-    from symlik.derive.mle.problem import Problem
+    from symlik.derive.mle.problem import Line, Problem
 
 TRIALS = 60
 POINTS = 4
@@ -97,16 +97,13 @@ def is_broken_by_some_sample(problem: Problem, claim: Inequality) -> bool:
     return any(trial.meets(claim) is False and all(map(trial.meets, ordinary)) for trial in trials(ledger))
 
 
-def is_positive_for_some_sample(problem: Problem, expr: Expr) -> bool:
-    """A quick look, at small and large parameters, that saves trying to prove a false sign."""
-    for trial, scale in zip(trials(problem.ledger), (1, 1 / 30, 30, 1000), strict=False):
-        values = {param: trial.point[param] * scale for param in problem.params}
-        if (
-            all(trial.meets(limit, values) for limit in problem.region)
-            and (trial.value(expr, values) or 0) > 1e-20
-        ):
-            return True
-    return False
+def signs_seen(line: Line, expr: Expr) -> Iterator[int]:
+    """A quick look, at small and large values of the parameter, that saves trying to prove a false sign."""
+    for trial, scale in zip(trials(line.problem.ledger), (1, 1 / 30, 30, 1000, -3), strict=False):
+        values = {line.param: trial.point[line.param] * scale}
+        if all(trial.meets(limit, values) for limit in line.problem.region):
+            value = trial.value(expr, values) or 0
+            yield from [1] if value > 1e-20 else [-1] if value < -1e-20 else []
 
 
 def _row(declaration: Declaration, point: Values, random: Random, scale: float) -> Values | None:

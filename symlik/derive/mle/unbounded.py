@@ -34,7 +34,6 @@ Path = dict[Symbol, Expr]
 
 @dataclass(frozen=True)
 class Unbounded:
-    driver: Symbol
     reason: str
     working: tuple[Block, ...]
 
@@ -208,4 +207,4 @@ def _explained(form: NormalForm, anchor: _Anchor, path: Path, extreme: Symbol, s
             time,
         ),
     )
-    return Unbounded(anchor.driver, reason, working)
+    return Unbounded(reason, working)

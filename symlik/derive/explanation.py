@@ -1,0 +1,144 @@
+"""The whole worked derivation, in the order of a textbook solution."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from sympy import Add, And, Expr, Piecewise, S, Sum, Symbol
+
+from symlik.algebra.separation import linear_parts
+from symlik.algebra.statistics import Mean, Reduction
+from symlik.declare.declaration import Declaration
+from symlik.derive.derivation import Derivation
+from symlik.derive.information import information_blocks
+from symlik.derive.intervals import likelihood_interval
+from symlik.derive.likelihood import as_sum, likelihood, size
+from symlik.derive.mlr import mlr
+from symlik.derive.relative import relative_likelihood
+from symlik.errors import NoClosedFormError
+from symlik.render.blocks import Block, Paragraph, Section, say, show
+from symlik.render.document import Document
+from symlik.render.marks import Hat, Named
+
+LONGEST_WORTH_SHOWING = 110
+
+
+def describe(declaration: Declaration) -> Document:
+    return Document(declaration.name, _model(declaration))
+
+
+def explain(derivation: Derivation) -> Document:
+    declaration, form = derivation.declaration, derivation.form
+    sections = {
+        "Model": _model(declaration),
+        "Likelihood": _likelihood(derivation),
+        "Maximum likelihood": derivation.mle.steps,
+        "Relative likelihood": _relative(derivation),
+        "Sufficiency": (*derivation.sufficiency.steps, *_estimators_through_statistics(derivation)),
+        "Monotone likelihood ratio": _monotone_ratio(derivation),
+        "Information": information_blocks(form),
+    }
+    blocks = [Section(title, tuple(steps)) for title, steps in sections.items() if steps]
+    return Document(declaration.name or "Likelihood derivation", blocks)
+
+
+def _listed(items: list[Expr]) -> list[Expr | str]:
+    return [part for item in items for part in (", ", item)][1:]
+
+
+def _model(declaration: Declaration) -> tuple[Block, ...]:
+    law, size = declaration.uncensored or declaration, declaration.sample.size
+    noun = "probability function" if law.discrete else "density"
+    density = Named("f", [law.variable], law.params)
+    limits = [c.relation() for c in law.support if c.when is S.true]
+    blocks: list[Block] = [
+        say(f"There are {{}} independent observations, each with the {noun}", size),
+        show(density, "=", law.density, *([",", And(*limits, evaluate=False)] if limits else [])),
+    ]
+    notes: list[Expr | str] = ["The parameter is " if len(law.params) == 1 else "The parameters are "]
+    notes += [*_listed(list(law.params)), "."]
+    for symbols, role in ((law.known, "known"), (law.covariates, "given for each observation")):
+        if symbols:
+            notes += [" Here ", *_listed(list(symbols)), f" {'is' if len(symbols) == 1 else 'are'} {role}."]
+    if constraints := [c.relation() for c in law.constraints if c.when is S.true]:
+        notes += [" We require ", And(*constraints, evaluate=False), "."]
+    if whole := [symbol for symbol in (*law.params, *law.known) if symbol.is_integer]:
+        notes += [" Only whole numbers are allowed for ", *_listed(whole), "."]
+    blocks.append(Paragraph(tuple(notes)))
+    if declaration.censoring:
+        lead = f"The observations are {declaration.censoring}-censored, so each contributes"
+        blocks += [say(lead), show(declaration.density)]
+    return tuple(blocks)
+
+
+def _likelihood(derivation: Derivation) -> tuple[Block, ...]:
+    form, params = derivation.form, derivation.declaration.params
+    lead = "By independence, the likelihood is the product over the observations."
+    if form.has_moving_support:
+        lead += " The support depends on the parameters, so its indicator is part of the likelihood."
+    return (
+        say(lead),
+        show(Named("L", params), "=", likelihood(form)),
+        say("Where it is positive, its logarithm is" if form.has_moving_support else "Its logarithm is"),
+        show(Named("ell", params), "=", as_sum(form, form.log_density)),
+    )
+
+
+def _relative(derivation: Derivation) -> list[Block]:
+    declaration, mle = derivation.declaration, derivation.mle
+    params = declaration.params
+    if any(estimator.expr is None or estimator.expr.has(Piecewise) for estimator in mle.values()):
+        return []
+    relative = relative_likelihood(derivation.form, mle)
+    if size(relative) > LONGEST_WORTH_SHOWING:
+        return []
+    ratio = Named("L", params) / Named("L", map(Hat, params))
+    blocks: list[Block] = [say("Divide by the maximum:"), show(Named("R", params), "=", ratio, "=", relative)]
+    cutoff, statements = Symbol(declaration.unused_name("c", "q"), positive=True), []
+    for param in params:
+        with suppress(NoClosedFormError):
+            interval = likelihood_interval(mle, param)
+            if size(interval.lower) + size(interval.upper) <= LONGEST_WORTH_SHOWING:
+                statements.append(interval.statement(cutoff))
+    if statements:
+        profiled = "" if len(params) == 1 else ", with the other parameters at their best,"
+        lead = f"The values whose relative likelihood{profiled} is at least {{}} form the likelihood interval"
+        blocks += [say(lead + ("s" if len(statements) > 1 else ""), cutoff), *statements]
+    return blocks
+
+
+def _monotone_ratio(derivation: Derivation) -> tuple[Block, ...]:
+    declaration = derivation.declaration
+    return mlr(derivation.form).steps if len(declaration.params) == 1 and not declaration.censoring else ()
+
+
+def _estimators_through_statistics(derivation: Derivation) -> list[Block]:
+    declaration, statistics = derivation.declaration, derivation.sufficiency.statistics
+    if not statistics:
+        return []
+    letters = [Named(f"T_{k}" if len(statistics) > 1 else "T") for k in range(1, len(statistics) + 1)]
+    table = dict(zip(statistics, letters, strict=True))
+    shown: list[Block] = []
+    for estimator in derivation.mle.values():
+        if estimator.expr is not None and estimator.unique and not estimator.expr.has(*declaration.params):
+            through = _through(estimator.expr, table, declaration)
+            if not through.has(Sum, Reduction) and size(through) <= LONGEST_WORTH_SHOWING / 2:
+                shown.append(show(Hat(estimator.parameter), "=", through))
+    lead = "A unique maximum likelihood estimator is a function of the sufficient statistic. Here"
+    return [say(lead), *shown] if shown else []
+
+
+def _through(expr: Expr, table: dict[Expr, Expr], declaration: Declaration) -> Expr:
+    """Rewrite each mean as totals, and each statistic that is in the table as its letter."""
+    if expr in table or not expr.has(Reduction):
+        return table.get(expr, expr)
+    if not isinstance(expr, Mean):
+        return expr.func(*(_through(argument, table, declaration) for argument in expr.args))
+    sample, term = declaration.sample, _through(expr.function, table, declaration)
+    if Sum(term, sample.limits) in table:
+        return table[Sum(term, sample.limits)] / sample.size
+    totals = (
+        scale * (sample.size if part == 1 else table.get(Sum(part, sample.limits), Sum(part, sample.limits)))
+        for scale, part in linear_parts(term.expand(), {sample.index})
+    )
+    return (Add(*totals) / sample.size).expand()

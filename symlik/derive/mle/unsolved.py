@@ -1,0 +1,108 @@
+"""What can still be said of the parameters for which no rule gave a closed form."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from sympy import Eq, Expr, Symbol
+
+from symlik.derive.likelihood import size
+from symlik.derive.mle.equations import equation
+from symlik.derive.mle.kinks import is_at_an_observation
+from symlik.derive.mle.modes import SingleMode
+from symlik.derive.mle.problem import Problem, tidy
+from symlik.derive.mle.result import Estimator
+from symlik.derive.mle.search import Elimination
+from symlik.derive.mle.solution import slope
+from symlik.derive.mle.unidentified import confounded
+from symlik.render.blocks import Block, say, show
+from symlik.render.marks import Named, Partial
+
+LONGEST_PROFILE_SCORE = 70
+
+
+def unsolved(elimination: Elimination, mode: SingleMode | None) -> list[Estimator]:
+    first, last = elimination.stages[0], elimination.stages[-1]
+    found = [] if mode else [*_confounded(first), *_at_observations(first, last.params)]
+    left = [param for param in last.params if all(param != other.parameter for other in found)]
+    scores = {param: _profile_score(elimination, param) for param in left}
+    equations = {param: equation(last.lines[param], score) for param, score in scores.items()}
+    steps = _working(last, scores, equations, mode)
+    for param, own in equations.items():
+        unique = True if mode and mode.strict and not param.is_integer else None
+        public = last.ledger.public(own)
+        found.append(
+            Estimator(param, "implicit", None, unique, mode is not None, equation=public, steps=steps)
+        )
+    return found
+
+
+def _confounded(problem: Problem) -> Iterator[Estimator]:
+    if pair := confounded(problem):
+        one, other, ratio = pair
+        reason = f"The density depends on {one} and {other} only through one combination of them."
+        steps = (
+            say("The scores have a ratio that is free of the data, so {} can make up for {}:", one, other),
+            show(Partial(Named("ell"), one), "=", ratio * Partial(Named("ell"), other)),
+            say("The data cannot tell the two apart."),
+        )
+        for param in (one, other):
+            yield Estimator(param, "unidentified", unique=False, proved=True, reason=reason, steps=steps)
+
+
+def _at_observations(problem: Problem, params: tuple[Symbol, ...]) -> Iterator[Estimator]:
+    for param in params:
+        if is_at_an_observation(problem, param):
+            step = say(
+                "Each observation's term rises in {} up to that observation, then falls, and is convex on both "
+                "sides. So no point between observations is a maximum: compare the likelihood at each of them.",
+                param,
+            )
+            reason = "The maximum is at one of the observations."
+            yield Estimator(param, "kink", proved=True, reason=reason, steps=(step,))
+
+
+def _profile_score(elimination: Elimination, param: Symbol) -> Expr:
+    """Where the other scores vanish, the profile's slope is the partial derivative, which is shorter."""
+    last = elimination.stages[-1]
+    roots = list(takewhile(lambda solution: solution.kind == "interior", reversed(elimination.solutions)))
+    if not roots or last.lines[param].is_separated or not any(last.holds_params(s.value) for s in roots):
+        return last.lines[param].score
+    partial = score = roots[-1].line.problem.lines[param].score
+    for solution in reversed(roots):
+        score = score.xreplace({solution.line.param: solution.value})
+    if size(score) > 2 * LONGEST_PROFILE_SCORE:
+        return partial
+    score = tidy(last.ledger.settle(score, last.rows), last.rows.facts, frozenset(last.params))
+    return score if size(score) <= LONGEST_PROFILE_SCORE else partial
+
+
+def _working(
+    last: Problem, scores: dict[Symbol, Expr], equations: dict[Symbol, Eq], mode: SingleMode | None
+) -> tuple[Block, ...]:
+    shown = {
+        p: show(last.ledger.shown(own.lhs), "=", last.ledger.shown(own.rhs)) for p, own in equations.items()
+    }
+    real = [param for param in equations if not param.is_integer]
+    steps: list[Block] = []
+    if real:
+        steps += [say("Differentiate:"), *(slope(last.lines[param], scores[param]) for param in real)]
+        subject = "this gives an equation" if len(real) == 1 else "these give equations"
+        steps.append(say(f"Set to zero, {subject} to be solved numerically, as no closed form was found:"))
+        steps += [shown[param] for param in real]
+    for param in equations:
+        if param.is_integer:
+            lead = "The likelihood at the whole number {} equals that one step below it when"
+            steps += [
+                say(lead, param),
+                shown[param],
+                say("So a peak is at the whole number just below a root."),
+            ]
+    if mode is None:
+        return (*steps, say("It is not proved that there is only one peak, so a fit searches globally."))
+    return (
+        *steps,
+        mode.reason,
+        say("If no solution is feasible, the likelihood is greatest towards an edge."),
+    )
