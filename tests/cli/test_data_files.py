@@ -38,6 +38,8 @@ def saved(tmp_path):
         ("Report\n\nhours\n1.25e1\n+30.25\n7.\n", {}),
         ("hours,\n12.5,\n30.25,\n7,\n,\n", {}),
         (",hours\n0,12.5\n1,30.25\n2,7\n", {}),
+        ("```csv\nhours,note\n12.5,a\n30.25,b\n7,c\n```\n", {}),
+        ("sep=;\nhours\n12.5\n30.25\n7\n", {}),
         ("id,X\n1,12.5\n2,30.25\n3,7\n", {}),
         ("hours\n12,5\n30,25\n7\n", {"decimal": ","}),
         ("12,5\n30,25\n7\n", {"decimal": ","}),

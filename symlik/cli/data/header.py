@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from symlik.cli.terminal import tell
 from symlik.errors import DataError
 
 Rows = Sequence[Sequence[str]]
@@ -45,7 +46,7 @@ def header_row(rows: Rows, wanted: Wanted) -> int | None:
     for place, row in enumerate(rows):
         if names and names <= set(map(key, row)):
             return place
-    filled = [place for place, row in enumerate(rows) if not _is_blank(row) and not _is_remark(row)]
+    filled = [place for place, row in enumerate(rows) if not _is_blank(row) and not is_remark(row[0])]
     first = next((place for place in filled if _is_data(rows[place])), len(rows))
     above = [place for place in filled if place < first]
     while len(above) > 1 and above[-2] == above[-1] - 1:
@@ -53,19 +54,23 @@ def header_row(rows: Rows, wanted: Wanted) -> int | None:
     return above[-1] if above else None
 
 
-def _is_remark(row: Sequence[str]) -> bool:
-    return row[0].startswith("# ")
+def is_remark(line: str) -> bool:
+    return line.startswith(("# ", "sep=", "```"))
 
 
-def places(header: Sequence[str], wanted: Wanted) -> dict[str, int]:
-    """The position of each role's column."""
+def places(header: Sequence[str], wanted: Wanted, rows: Rows = ()) -> dict[str, int]:
+    """The position of each role's column. `rows` are the first few of data."""
     found = {role: _place(header, name, wanted) for role, name in wanted.headers.items() if name is not None}
     for role in wanted.headers.keys() - found.keys():
         spare = [place for place, name in enumerate(header) if key(name) and place not in found.values()]
+        numeric = [place for place in spare if any(_is_data(row[place : place + 1]) for row in rows)]
         if len(spare) == 1:
             found[role] = spare[0]
         elif any(key(header[place]) == key(wanted.variable) for place in spare):
             found[role] = _place(header, wanted.variable, wanted)
+        elif len(numeric) == 1:
+            found[role] = numeric[0]
+            tell(f"Using the column '{header[numeric[0]].strip()}', as no other has numbers.")
         else:
             raise DataError(
                 f"Cannot tell which column of {wanted.source} holds {role}. "

@@ -13,7 +13,7 @@ from typing import TextIO
 
 import duckdb
 
-from symlik.cli.data.header import Wanted, header_row, key, places
+from symlik.cli.data.header import Wanted, header_row, is_remark, key, places
 from symlik.cli.data.request import Request
 from symlik.cli.terminal import tell
 from symlik.errors import DataError
@@ -24,6 +24,7 @@ _HEAD_LINES = 200
 _SPARE_CELLS = 4
 # An unclosed quote makes DuckDB swallow the rest of the file without a word, and this last row with it.
 _END_MARK = "\x1eend"
+_BLANK = r"[\s\pZ`]*"
 _TOTAL = r"(?i)\s*((grand |sub-?)?totals?|sum|average|mean)\s*:?\s*"
 
 
@@ -45,6 +46,7 @@ class _Layout:
     rows_above: int
     lines_above: int
     has_names: bool
+    first_rows: Sequence[Sequence[str]] = ()
 
 
 def parquet(database: duckdb.DuckDBPyConnection, path: Path, wanted: Wanted) -> Cells:
@@ -97,7 +99,7 @@ def text(
     if any("\x00" in line for line in head):
         raise UnicodeError
     layout = _layout(head, wanted, delimiter)
-    found = places(layout.header, wanted)
+    found = places(layout.header, wanted, layout.first_rows)
     body = folder / "body.csv"
     _write_body(body, chain(["".join(head[layout.lines_above :])], iter(lambda: _lines(file), "")))
     _load(database, body, layout, list(found.values()), wanted.source)
@@ -129,9 +131,11 @@ def _split(head: list[str], wanted: Wanted, delimiter: str) -> _Layout:
     rows, ends = zip(*((row, reader.line_num) for row in reader), strict=True)
     place = header_row(rows, wanted)
     if place is None:
-        remarks = next((number for number, line in enumerate(head) if not line.startswith("# ")), len(head))
+        remarks = next((number for number, line in enumerate(head) if not is_remark(line)), len(head))
         return _Layout(delimiter, [wanted.variable], remarks, remarks, has_names=False)
-    return _Layout(delimiter, rows[place], place + 1, ends[place], has_names=True)
+    return _Layout(
+        delimiter, rows[place], place + 1, ends[place], has_names=True, first_rows=rows[place + 1 :]
+    )
 
 
 def _write_body(path: Path, blocks: Iterable[str]) -> None:
@@ -151,7 +155,8 @@ def _load(
     cells = [f"raw{place}" for place in range(len(layout.header) + _SPARE_CELLS)]
 
     def is_blank(names: list[str]) -> str:
-        return f"regexp_full_match(concat({', '.join(names)}), '[\\s\\pZ]*')"
+        row = f"concat({', '.join(names)})"
+        return f"CASE WHEN {row} = '' THEN true ELSE {_is_text(row, '$blank')} END"
 
     # In a lone column, "" is an empty cell and not an empty row.
     query = f"""
@@ -159,7 +164,7 @@ def _load(
             {", ".join(f"raw{place} AS c{number}" for number, place in enumerate(used))},
             {is_blank(cells)} {"AND raw0 IS DISTINCT FROM ''" if len(layout.header) == 1 else ""} AS blank,
             NOT {is_blank(cells[named:])} AS surplus,
-            {" OR ".join(f"regexp_full_match({cell}, $total)" for cell in cells[:named])} AS total,
+            {" OR ".join(_is_text(cell, "$total") for cell in cells[:named])} AS total,
             raw0 IS NOT DISTINCT FROM $end AS ending
         FROM read_csv(
             $path, columns = $columns, delim = $delimiter, quote = '"', escape = '"', header = false,
@@ -168,7 +173,10 @@ def _load(
     """
     values = {"columns": dict.fromkeys(cells, "VARCHAR"), "delimiter": layout.delimiter}
     try:
-        database.execute(query, values | {"path": glob.escape(str(body)), "total": _TOTAL, "end": _END_MARK})
+        database.execute(
+            query,
+            values | {"path": glob.escape(str(body)), "total": _TOTAL, "blank": _BLANK, "end": _END_MARK},
+        )
     except duckdb.InvalidInputException as error:
         line = re.search(r"Line: (\d+)", str(error))
         where = f"row {int(line[1]) + layout.rows_above} of {source}" if line else f"a row of {source}"
@@ -178,6 +186,11 @@ def _load(
             f"Cannot split {where} into cells. Check its quotation marks and delimiter."
         ) from error
     database.execute("CREATE VIEW cells AS SELECT rowid AS place, * FROM loaded WHERE NOT ending")
+
+
+def _is_text(cell: str, pattern: str) -> str:
+    """SQL that spares the many cells that start with a digit the cost of a regular expression."""
+    return f"CASE WHEN {cell} BETWEEN '0' AND ':' THEN false ELSE regexp_full_match({cell}, {pattern}) END"
 
 
 def _surplus(where: str) -> DataError:

@@ -124,9 +124,11 @@ class Table:
         cell = (self._database.execute(query, [row - self._cells.first_row]).fetchall()[0][0] or "").strip()
         header = list(self._cells.headers.values())[column]
         found = f"holds '{cell[:60]}', which is not a number" if cell else "is empty"
+        may_be_header = row == self._cells.first_row and cell[:1].isalpha() and not self._request.columns
         return DataError(
             f"In row {row} of {self._request.source}, the column '{header}' {found}. "
             + _remedy(cell, self._request.decimal)
+            + " If that row is the header, give its name to --column." * may_be_header
         )
 
     def tell_omissions(self) -> None:
@@ -160,11 +162,14 @@ def _as_number(column: str, kind: str, decimal: str) -> str:
     """SQL for a cell's value, or NULL. A bare cast would take 1_000, and 1.5 where the mark is a comma."""
     if kind != "VARCHAR":
         return f"TRY_CAST({column} AS DOUBLE)"
-    cell = f"lower(trim(replace({column}, '−', '-'), ' \t\xa0'))"
-    pattern = rf"[-+]?((\d+[{decimal}]?\d*|[{decimal}]\d+)(e[-+]?\d+)?|inf|infinity)"
-    return f"""CASE WHEN regexp_full_match({cell}, '{pattern}')
-        THEN TRY_CAST(replace({cell}, ',', '.') AS DOUBLE)
-        WHEN {cell} IN ('true', 'yes') THEN 1 WHEN {cell} IN ('false', 'no') THEN 0 END"""
+    other = "," if decimal == "." else "."
+    plain = column if decimal == "." else f"replace({column}, ',', '.')"
+    tidied = f"lower(trim(replace({plain}, '−', '-'), ' \t\xa0'))"
+    return f"""CASE WHEN NOT contains({column}, '_') AND NOT contains({column}, '{other}') THEN coalesce(
+        TRY_CAST({plain} AS DOUBLE),
+        TRY_CAST({tidied} AS DOUBLE),
+        CASE WHEN {tidied} IN ('true', 'yes') THEN 1 WHEN {tidied} IN ('false', 'no') THEN 0 END
+    ) END"""
 
 
 @contextmanager
