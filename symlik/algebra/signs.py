@@ -19,6 +19,7 @@ from sympy import (
     Max,
     Min,
     Mul,
+    Ne,
     Not,
     Piecewise,
     S,
@@ -35,6 +36,7 @@ from symlik.algebra.factoring import factors_of
 from symlik.algebra.function_signs import function_sign
 from symlik.algebra.inequality import Inequality
 from symlik.algebra.sign import Sign
+from symlik.algebra.statistics import Indicator
 from symlik.algebra.sum_signs import sum_sign
 
 __all__ = ["Facts", "Sign"]
@@ -79,9 +81,12 @@ class Facts:
         for part in And.make_args(condition):
             if isinstance(part, Eq):
                 found += [Inequality(part.lhs, part.rhs, False), Inequality(part.rhs, part.lhs, False)]
-            elif isinstance(part, Relational) and part.rel_op != "!=":
+            elif isinstance(part, Ne):
+                if side := self.sign(part.lhs - part.rhs).direction:
+                    found.append(Inequality(*part.args[::side], True))
+            elif isinstance(part, Relational):
                 found.append(Inequality(part.gts, part.lts, "=" not in part.rel_op))
-        return self.assuming(*found)
+        return self.assuming(*map(_tightened, found))
 
     def positive(self, expr: Expr) -> bool:
         return self.sign(expr) is Sign.POSITIVE
@@ -116,6 +121,9 @@ class Facts:
         if expr.is_number:
             return Sign.assumed(expr)
         if expr.is_Mul:
+            for guard in (factor for factor in expr.args if isinstance(factor, Indicator)):
+                others = Mul(*(factor for factor in expr.args if factor is not guard))
+                return self.given(guard.args[0]).sign(others) | Sign.ZERO
             return reduce(Sign.__mul__, (self.sign(factor) for factor in expr.args))
         if expr.is_Add:
             return self._sum_sign(expr)
@@ -217,6 +225,10 @@ class Facts:
             if defined and (sign := sign & reduce(or_, map(plain.sign, defined))).settled:
                 break
         return sign
+
+
+def _tightened(fact: Inequality) -> Inequality:
+    return Inequality(fact.greater, fact.lesser + 1, False) if fact.strict and fact.gap.is_integer else fact
 
 
 def _is_assumed(gap: Expr, strict: bool) -> bool:

@@ -5,7 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sympy import Add, Dummy, Expr, LambertW, Max, Min, S, Symbol, ceiling, exp, floor, log, sqrt
+from sympy import (
+    Add,
+    Dummy,
+    Expr,
+    LambertW,
+    Max,
+    Min,
+    S,
+    Symbol,
+    ceiling,
+    exp,
+    factor_terms,
+    floor,
+    log,
+    sqrt,
+)
 
 from symlik.algebra.factoring import factored, spread
 from symlik.algebra.isolation import isolate
@@ -151,7 +166,7 @@ def _quadratic(peak: _Peak) -> Ends | None:
     found = isolate(outer, outer.xreplace({value: least}) - peak.fall_from(centre), value, line.facts)
     if found is None or found.requires or found.direction > 0:
         return None
-    reach = sqrt(factored(2 * (_without_logs(found.value) - least) / bend))
+    reach = sqrt(factor_terms(2 * (_without_logs(found.value) - least) / bend))
     return centre - reach, centre + reach
 
 

@@ -18,6 +18,7 @@ from sympy import (
     Symbol,
     default_sort_key,
     exp,
+    factor_terms,
     gamma,
     log,
     loggamma,
@@ -206,7 +207,10 @@ def _log_terms(expr: Expr) -> list[tuple[Expr | None, Expr]]:
 
 
 def _shortest(expr: Expr) -> Expr:
-    return min((expr, factored(expr)), key=size) if expr.is_Add or expr.is_Mul else expr
+    if not (expr.is_Add or expr.is_Mul):
+        return expr
+    squares = any(power.base.is_Add and power.exp.is_Integer and power.exp > 1 for power in expr.atoms(Pow))
+    return min(expr, factor_terms(expr) if squares else factored(expr), key=size)
 
 
 def size(expr: Basic) -> int:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from sympy import Add, Basic, Expr, Intersection, Interval, S, Symbol
+from sympy import Basic, Expr, Intersection, Interval, S, Symbol
 
-from symlik.algebra.factoring import factored, vanishes
+from symlik.algebra.factoring import vanishes
 from symlik.algebra.inequality import Inequality
-from symlik.algebra.statistics import Mean
-from symlik.derive.likelihood import size
+from symlik.algebra.signs import Facts
 from symlik.derive.mle.forms import neatest
 from symlik.derive.mle.modes import SingleMode
+from symlik.derive.mle.ordinary import ordinary
 from symlik.derive.mle.problem import Problem
 from symlik.derive.mle.result import Estimator, MaximumLikelihood, conditions_note
 from symlik.derive.mle.search import Elimination
@@ -24,7 +24,7 @@ def back_substituted(elimination: Elimination) -> dict[Symbol, Expr]:
     last, values = elimination.stages[-1], {}
     for solution in reversed(elimination.solutions):
         value = last.ledger.settle(solution.value.xreplace(values), last.rows)
-        values[solution.line.param] = _with_shares(neatest(value, last.facts_for(value)), last)
+        values[solution.line.param] = last.ledger.with_shortest_shares(neatest(value, last.facts_for(value)))
     return values
 
 
@@ -70,23 +70,6 @@ def _substituted_back(
         elif found[param].expr is not None and first.holds_params(solution.value):
             shown.append(show(Hat(param), "=", first.ledger.shown(values[param]).xreplace(hats)))
     return [say("Substitute back."), *shown] if shown else []
-
-
-def _with_shares(value: Expr, problem: Problem) -> Expr:
-    """Shares that add up to 1 can be written in several ways. Take the shortest."""
-    ledger, partition = problem.ledger, problem.ledger.partition
-    if partition.last is None or not any(
-        ledger.entries[s].term in partition.cells for s in ledger.symbols_in(value)
-    ):
-        return value
-    shares = [ledger.reduce(Mean, cell, problem.rows) for cell in partition.cells]
-    forms = [value.xreplace({share: 1 - Add(*shares) + share}) for share in shares]
-    forms = [form.replace(_is_root, lambda root: root.base.expand() ** root.exp) for form in forms]
-    return min((value, *forms, *map(factored, forms)), key=size)
-
-
-def _is_root(expr: Basic) -> bool:
-    return bool(expr.is_Pow and expr.exp is S.Half)
 
 
 def _closed_estimator(
@@ -142,12 +125,17 @@ def _conditions(elimination: Elimination, values: dict[Symbol, Expr]) -> tuple[B
     symbols = ledger.symbols_in(*values.values())
     found = [fact for fact in ledger.exceptions if fact.symbols <= set(symbols) and _can_fail(fact, last)]
     named = {symbol for symbol in symbols if ledger.entries[symbol].kind is None}
-    ordinary = [fact for fact in ledger.ordinary(symbols, last.rows) if not fact.symbols & named]
+    usual = [fact for fact in ordinary(ledger, symbols, last.rows) if not fact.symbols & named]
     found += [
-        fact for fact in ordinary if fact.strict and not last.limits_params(fact) and _can_fail(fact, last)
+        fact for fact in usual if fact.strict and not last.limits_params(fact) and _can_fail(fact, last)
     ]
     found += [need for solution in elimination.solutions for need in solution.requires]
-    return tuple(dict.fromkeys(fact.relation() for fact in found))
+    needed = [fact for fact in dict.fromkeys(found) if fact.symbols & ledger.entries.keys() <= set(symbols)]
+    for fact in [*needed]:
+        others = [other for other in needed if other != fact]
+        if fact not in ledger.exceptions and Facts(others).proves(fact):
+            needed = others
+    return tuple(fact.relation() for fact in needed)
 
 
 def _can_fail(fact: Inequality, problem: Problem) -> bool:

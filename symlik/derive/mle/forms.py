@@ -24,7 +24,7 @@ def neatest(expr: Expr, facts: Facts) -> Expr:
 
 
 def with_positive_factors(expr: Expr, facts: Facts) -> Expr:
-    """The factored form, with each sum turned the way in which it is positive, or has the fewer minus signs."""
+    """The factored form, with each sum turned the way in which it is positive."""
     number, factors = factors_of(expr)
     turned = []
     for factor, power in factors:

@@ -22,8 +22,8 @@ def rounded(real: Solution) -> Solution | None:
     below, above = (rounding(value, evaluate=False) for rounding in (floor, ceiling))
     public = line.problem.ledger.public
     reason = say(
-        "But {} is a whole number. As the likelihood has a single peak, the maximum is at whichever of {} and "
-        "{} has the greater likelihood.",
+        "But {} is a whole number. As the likelihood has a single peak, the maximum is at whichever of {} "
+        "and {} has the greater likelihood.",
         line.param,
         public(below),
         public(above),

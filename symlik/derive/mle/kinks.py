@@ -64,14 +64,15 @@ def quantile(line: Line) -> Solution | None:
 def _quantile_reason(statistic: Expr, level: Expr, share: Expr) -> Paragraph:
     if share == S.Half:
         return say(
-            "The likelihood rises while fewer than half of the {} are below {}, and falls once more than half "
-            "are. The maximum is at the median; for an even sample, anywhere between the middle two:",
+            "The likelihood rises while fewer than half of the {} are below {}, and falls once more than "
+            "half are. The maximum is at the median; for an even sample, anywhere between the middle two:",
             statistic,
             level,
         )
     return say(
-        "The likelihood rises while the share of the {} below {} is less than {}, and falls once it is more. "
-        "The maximum is at that quantile, or anywhere up to the next observation if the share is met exactly:",
+        "The likelihood rises while the share of the {} below {} is less than {}, and falls once it is "
+        "more. The maximum is at that quantile, or anywhere up to the next observation if the share is met "
+        "exactly:",
         statistic,
         level,
         share,

@@ -1,14 +1,9 @@
-"""Statistics as plain symbols, with what holds of them in an ordinary sample.
-
-"Ordinary" leaves out samples in which an inequality that always holds weakly is an equality, such as
-counts that are all zero. Those exceptions become the estimators' conditions.
-"""
+"""Statistics as plain symbols, so that the algebra never meets a sum."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import combinations
 
 from sympy import (
     Add,
@@ -29,16 +24,15 @@ from sympy import (
     floor,
 )
 
+from symlik.algebra.factoring import factored
 from symlik.algebra.inequality import Inequality
 from symlik.algebra.separation import linear_parts, separate
-from symlik.algebra.signs import Facts, Sign
-from symlik.algebra.statistics import Average, Indicator, Largest, Mean, Reduction, Smallest
-from symlik.algebra.sum_signs import is_smooth, plain_limit
-from symlik.declare.support import solve_for
+from symlik.algebra.signs import Facts
+from symlik.algebra.statistics import Average, Largest, Mean, Reduction, Smallest
+from symlik.derive.likelihood import size
 from symlik.derive.mle.partitions import Partition, partition_of
 from symlik.derive.normal_form import NormalForm
 
-MOST_STATISTICS_TO_COMPARE = 6
 # SymPy would spend long, and in vain, on evaluating these at statistics.
 LEFT_AS_WRITTEN = (Max, Min, floor, ceiling, Piecewise, atan2, Mod, LambertW)
 
@@ -70,8 +64,7 @@ class Ledger:
         self.hats: dict[Basic, Expr] = {}
         self.partition: Partition = partition_of(form)
         self._symbols: dict[Entry, Expr] = {}
-        self._between: dict[tuple[Symbol, ...], list[Inequality]] = {}
-        self._declared = form.facts
+        self.declared_facts = form.facts
 
     def reduce(self, kind: type[Reduction], term: Expr, rows: Rows, *extra: Expr) -> Expr:
         """The symbol for a statistic of a term that holds no parameter."""
@@ -88,11 +81,23 @@ class Ledger:
 
     def name(self, expr: Expr, facts: Facts) -> Expr:
         """A symbol for an expression in the data alone, which keeps later algebra small."""
-        entry = Entry(None, expr)
+        entry = Entry(None, self.with_shortest_shares(expr))
         if entry not in self._symbols:
             sign = facts.sign(expr)
             self._enter(entry, sign.direction, sign.strict, **({"integer": True} if expr.is_integer else {}))
         return self._symbols[entry]
+
+    def with_shortest_shares(self, expr: Expr) -> Expr:
+        """Shares that add up to 1 can be written in several ways."""
+        cells = self.partition.cells
+        if self.partition.last is None or all(
+            self.entries[s].term not in cells for s in self.symbols_in(expr)
+        ):
+            return expr
+        shares = [self.reduce(Mean, cell, Rows((), self.declared_facts)) for cell in cells]
+        forms = [expr.xreplace({share: 1 - Add(*shares) + share}) for share in shares]
+        forms = [form.replace(_is_root, lambda root: root.base.expand() ** root.exp) for form in forms]
+        return min((expr, *forms, *map(factored, forms)), key=size)
 
     def _enter(self, entry: Entry, direction: int, strict: bool, **assumptions: bool) -> Symbol:
         words = {1: ("nonnegative", "positive"), -1: ("nonpositive", "negative"), 0: ("real", "real")}
@@ -199,54 +204,6 @@ class Ledger:
         lazy = expr.is_Relational or isinstance(expr, LEFT_AS_WRITTEN)
         return expr.func(*arguments, evaluate=False) if lazy else expr.func(*arguments)
 
-    def ordinary(self, symbols: list[Symbol], rows: Rows) -> list[Inequality]:
-        """The inequalities that these statistics meet in an ordinary sample."""
-        reductions = [symbol for symbol in symbols if self.entries[symbol].kind]
-        shares = [symbol for symbol in reductions if self.entries[symbol].term in self.partition.cells]
-        found = [Inequality(S.One, Add(*shares), strict=True)] if shares else []
-        found += [fact for s in reductions if s not in shares for fact in self._within_range(s, rows)]
-        if len(reductions) <= MOST_STATISTICS_TO_COMPARE:
-            for pair in combinations(reductions, 2):
-                if pair not in self._between:
-                    self._between[pair] = [*self._compare(*pair), *self._compare(*pair[::-1])]
-                found += self._between[pair]
-        return found
 
-    def _within_range(self, symbol: Symbol, rows: Rows) -> Iterator[Inequality]:
-        """A statistic lies between its term's values at the ends of the support, if the term does."""
-        entry, x = self.entries[symbol], self.declaration.variable
-        if isinstance(entry.term, Indicator):
-            yield Inequality(S.One, symbol, strict=True)
-        elif entry.term.free_symbols & self.columns == {x}:
-            for end in solve_for(x, rows.support, self.declaration.constraints) or ():
-                value = None if end.free_symbols & self.columns else plain_limit(entry.term, x, end)
-                extreme = entry.kind in (Smallest, Largest)
-                if value is None or (value == 0 and Sign.assumed(symbol).direction):
-                    continue
-                if (extreme and value.free_symbols) or not (
-                    side := rows.facts.sign(entry.term - value).direction
-                ):
-                    continue
-                strict = not (x.is_integer and entry.kind is not Mean)
-                yield Inequality(*(symbol, value)[::side], strict=strict)
-
-    def _compare(self, first: Symbol, second: Symbol) -> Iterator[Inequality]:
-        one, other, facts = self.entries[first], self.entries[second], self._declared
-        if one.term == other.term and (one.kind is Largest or other.kind is Smallest):
-            yield Inequality(first, second, strict=True)
-        if one.kind is not Mean or other.kind is not Mean or self.symbols_in(one.term, other.term):
-            return
-        # Jensen's inequality.
-        inner, x = Dummy(real=True), self.declaration.variable
-        outer = one.term.xreplace({other.term: inner})
-        if not outer.free_symbols & self.columns and not isinstance(other.term, Indicator):
-            bend = outer.diff(inner, 2).xreplace({inner: other.term})
-            if is_smooth(one.term, x, facts) and (side := facts.sign(bend).direction):
-                yield Inequality(*(first, outer.xreplace({inner: second}))[::side], strict=True)
-        ratio = one.term / other.term
-        linked = one.term.is_Symbol and other.term.is_Symbol
-        if isinstance(other.term, Indicator) and not ratio.has(Indicator):
-            if facts.given(other.term.args[0]).nonnegative(ratio - 1):
-                yield Inequality(first, second, strict=True)
-        elif linked and facts.nonnegative(one.term - other.term):
-            yield Inequality(first, second, strict=True)
+def _is_root(expr: Basic) -> bool:
+    return bool(expr.is_Pow and expr.exp is S.Half)

@@ -19,6 +19,7 @@ from symlik.algebra.statistics import Average, Largest, Smallest
 from symlik.algebra.sum_signs import is_smooth
 from symlik.derive.likelihood import extreme_term
 from symlik.derive.mle.ledger import Ledger, Rows
+from symlik.derive.mle.ordinary import ordinary
 from symlik.derive.normal_form import NormalForm
 
 
@@ -76,7 +77,7 @@ class Problem:
 
     def facts_for(self, *exprs: Expr) -> Facts:
         symbols = self.ledger.symbols_in(*exprs, *(limit.gap for limit in self.region))
-        return self.rows.facts.assuming(*self.ledger.ordinary(symbols, self.rows))
+        return self.rows.facts.assuming(*ordinary(self.ledger, symbols, self.rows))
 
     def mean(self, term: Expr) -> Expr:
         return self.ledger.mean(term, self.rows)

@@ -12,6 +12,7 @@ from symlik.algebra.inequality import Inequality
 from symlik.algebra.isolation import isolate
 from symlik.algebra.sum_signs import plain_limit
 from symlik.derive.likelihood import size
+from symlik.derive.mle.forms import with_positive_factors
 from symlik.derive.mle.problem import Line
 from symlik.render.blocks import Block, say, show
 
@@ -131,8 +132,8 @@ def _lambert_form(expr: Expr, v: Dummy, kernel: Expr, line: Line) -> tuple[Expr,
 def _lambert_branch(line: Line, kernel: Expr, a: Expr, b: Expr, d: Expr) -> Iterator[Crossing]:
     """The score has the sign of a*(w*exp(w) - z), for w = v + b/a."""
     facts, ledger = line.facts, line.problem.ledger
-    shift = factored(b / a)
-    z, slope = factored(-d / a) * exp(shift), facts.sign(a)
+    shift = with_positive_factors(b / a, facts)
+    z, slope = with_positive_factors(-d / a, facts) * exp(shift), facts.sign(a)
     if not slope.strict or line.problem.holds_params(z):
         return
     equation = show(ledger.public((kernel + shift) * exp(kernel + shift)), "=", ledger.public(z))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from sympy import Expr, Pow, S, Symbol, solve
+from sympy import Dummy, Expr, Pow, S, Symbol, solve
 
 from symlik.algebra.factoring import factored, vanishes
 from symlik.algebra.gate import attempt
@@ -46,7 +46,10 @@ def _joint_root(problem: Problem) -> dict[Symbol, Expr] | None:
     if not all(p is not None and p.total_degree() <= HIGHEST_DEGREE for p in polynomials):
         return None
     facts = problem.facts_for(*equations)
-    for root in attempt(lambda: solve(equations, params, dict=True, check=False, simplify=False)) or ():
+    # With every statistic positive, SymPy's radicals come out real.
+    turned = {s: -Dummy(positive=True) for s in problem.ledger.symbols_in(*equations) if s.is_negative}
+    posed = [equation.xreplace(turned) for equation in equations]
+    for root in attempt(lambda: solve(posed, params, dict=True, check=False, simplify=False)) or ():
         if set(root) != set(params) or any(
             p.exp.is_Rational and p.exp.q > 2 for v in root.values() for p in v.atoms(Pow)
         ):
@@ -54,7 +57,11 @@ def _joint_root(problem: Problem) -> dict[Symbol, Expr] | None:
         values = {
             param: min(factored(value), factored(value).expand(), key=size) for param, value in root.items()
         }
+        values = {
+            param: value.xreplace({-new: -old for old, new in turned.items()})
+            for param, value in values.items()
+        }
         feasible = all(facts.positive(limit.gap.xreplace(values)) for limit in problem.region)
-        if feasible and all(vanishes(equation.xreplace(values)) for equation in equations):
+        if feasible and all(vanishes(equation.xreplace(values).expand()) for equation in equations):
             return values
     return None

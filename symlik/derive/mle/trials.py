@@ -18,6 +18,7 @@ from symlik.declare.declaration import Declaration
 from symlik.declare.points import feasible_points
 from symlik.declare.support import support_bounds
 from symlik.derive.mle.ledger import Entry, Ledger
+from symlik.derive.mle.ordinary import ordinary
 
 if TYPE_CHECKING:
     from symlik.derive.mle.problem import Line, Problem
@@ -92,9 +93,9 @@ def trials(ledger: Ledger) -> Iterator[Trial]:
 def is_broken_by_some_sample(problem: Problem, claim: Inequality) -> bool:
     ledger = problem.ledger
     symbols = ledger.symbols_in(claim.gap)
-    ordinary = [fact for fact in ledger.exceptions if fact.symbols <= set(symbols)]
-    ordinary += [fact for fact in ledger.ordinary(symbols, problem.rows) if not problem.limits_params(fact)]
-    return any(trial.meets(claim) is False and all(map(trial.meets, ordinary)) for trial in trials(ledger))
+    usual = [fact for fact in ledger.exceptions if fact.symbols <= set(symbols)]
+    usual += [fact for fact in ordinary(ledger, symbols, problem.rows) if not problem.limits_params(fact)]
+    return any(trial.meets(claim) is False and all(map(trial.meets, usual)) for trial in trials(ledger))
 
 
 def signs_seen(line: Line, expr: Expr) -> Iterator[int]:

@@ -150,7 +150,7 @@ def _collapsed(expr: Expr) -> Expr:
 
 
 def _is_feasible(form: NormalForm, path: Path, extreme: Symbol, side: int) -> bool:
-    """Whether the path ends up inside the constraints and the support, for any sample that the model allows."""
+    """Whether the path ends up inside the constraints and the support, for any possible sample."""
     declaration, x = form.declaration, form.declaration.variable
     # The sample came from some parameter point, which may tell something of where it lies.
     facts = form.facts.assuming(*(c.replace({x: extreme}) for c in declaration.support))
@@ -196,13 +196,14 @@ def _explained(form: NormalForm, anchor: _Anchor, path: Path, extreme: Symbol, s
         for p, v in path.items()
         if v.has(_TIME) and p != anchor.driver
     ]
-    reason = f"The likelihood grows without bound as {' and '.join([f'{anchor.driver} {verb} the {which} observation', *moves])}."
+    causes = [f"{anchor.driver} {verb} the {which} observation", *moves]
+    reason = f"The likelihood grows without bound as {' and '.join(causes)}."
     working = (
         say("There is no maximum. Let {} grow, and take", time),
         show(*settings),
         say(
-            "The log-density of {} then grows in proportion to {}, and no other observation's falls that fast. "
-            "So the likelihood is unbounded.",
+            "The log-density of {} then grows in proportion to {}, and no other observation's falls that "
+            "fast. So the likelihood is unbounded.",
             observation,
             time,
         ),

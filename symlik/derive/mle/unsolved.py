@@ -55,8 +55,8 @@ def _at_observations(problem: Problem, params: tuple[Symbol, ...]) -> Iterator[E
     for param in params:
         if is_at_an_observation(problem, param):
             step = say(
-                "Each observation's term rises in {} up to that observation, then falls, and is convex on both "
-                "sides. So no point between observations is a maximum: compare the likelihood at each of them.",
+                "Each observation's term rises in {} up to that observation, then falls, and is convex on "
+                "both sides. So the maximum is at an observation: compare the likelihood at each of them.",
                 param,
             )
             reason = "The maximum is at one of the observations."
