@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import TYPE_CHECKING
 
-from sympy import Add, Basic, Expr, Poly, S, Symbol, cos, default_sort_key, log, sin
+from sympy import Add, Basic, Expr, Poly, S, Symbol, cos, cosh, default_sort_key, exp, log, sin, sinh, tanh
 
 from symlik.algebra.factoring import atoms_of, coefficients
 from symlik.algebra.function_signs import enclosure
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 MOST_TERMS = 60
 SMOOTH_EVERYWHERE = {"exp", "erf", "erfc", "atan", "sinh", "cosh", "tanh", "sin", "cos", "asinh"}
 SMOOTH_WHEN_POSITIVE = {"log", "gamma", "loggamma", "polygamma", "besseli", "lowergamma", "uppergamma"}
+SMOOTH_WHEN_POSITIVE |= {"beta", "besselk"}
 _TRIAL_SIZES = (0.83, 0.047, 11.3, 2.9, 0.31, 97.0, 1.21, 0.0053, 5.3)
 
 
@@ -27,7 +28,7 @@ def sum_sign(expr: Add, facts: Facts) -> Sign:
     if len(expr.args) > MOST_TERMS or _changes_sign(expr):
         return sign
     atoms = atoms_of(expr)
-    for rule in (_by_root_count, _by_enclosure, _by_radical, _by_coefficients, _by_monotonicity):
+    for rule in _RULES:
         for found in rule(expr, atoms, facts):
             if (sign := sign & found).settled:
                 return sign
@@ -63,6 +64,12 @@ def _by_root_count(expr: Add, atoms: list[Expr], facts: Facts) -> Iterator[Sign]
         span = {1: (0, None), -1: (None, 0), 0: (None, None)}[side]
         if Poly(parts[::-1], Symbol("t")).count_roots(*span) == 0:
             yield Sign.assumed(parts[0])
+
+
+def _by_exponentials(expr: Add, atoms: list[Expr], facts: Facts) -> Iterator[Sign]:
+    """Hyperbolic functions obey identities that show once they are written with exponentials."""
+    if sum(isinstance(atom, sinh | cosh | tanh) for atom in atoms) > 1:
+        yield facts.sign(expr.rewrite([sinh, cosh, tanh], exp))
 
 
 def _by_enclosure(expr: Add, atoms: list[Expr], facts: Facts) -> Iterator[Sign]:
@@ -127,6 +134,9 @@ def _by_monotonicity(expr: Add, atoms: list[Expr], facts: Facts) -> Iterator[Sig
                 yield facts.sign(scale) * _sign_from_an_end(expr / scale, symbol, own, facts)
 
 
+_RULES = (_by_root_count, _by_exponentials, _by_enclosure, _by_radical, _by_coefficients, _by_monotonicity)
+
+
 def _sign_from_an_end(expr: Expr, symbol: Symbol, own: Sign, facts: Facts) -> Sign:
     for end, travelled in ((S.Zero, own), (S.Infinity, Sign.NEGATIVE)):
         value = plain_limit(expr, symbol, end)
@@ -165,6 +175,22 @@ def is_smooth(expr: Expr, symbol: Symbol, facts: Facts) -> bool:
         safe = facts.sign(expr.base).strict
     elif name in SMOOTH_WHEN_POSITIVE:
         safe = all(facts.positive(part) for part in expr.args if symbol in part.free_symbols)
+    elif (margins := _margins(name, expr.args)) is not None:
+        safe = all(facts.positive(margin) for margin in margins if symbol in margin.free_symbols)
     else:
         safe = expr.is_Add or expr.is_Mul or expr.is_Pow or name in SMOOTH_EVERYWHERE
     return bool(safe) and all(is_smooth(argument, symbol, facts) for argument in expr.args)
+
+
+def _margins(name: str, arguments: tuple[Expr, ...]) -> list[Expr] | None:
+    """What must stay positive for a special function to be smooth."""
+    match name:
+        case "factorial":
+            return [arguments[0] + 1]
+        case "binomial":
+            return [arguments[0] + 1, arguments[1] + 1, arguments[0] - arguments[1] + 1]
+        case "zeta":
+            return [arguments[0] - 1, *arguments[1:]]
+        case "betainc_regularized":
+            return [*arguments, *(1 - end for end in arguments[2:])]
+    return None

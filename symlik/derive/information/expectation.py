@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Literal
 
-from sympy import Add, Expr, Integral, Piecewise, S, Sum, Symbol, floor, hyper, meijerg, oo
+from sympy import Add, Expr, Integral, Piecewise, S, Sum, Symbol, cos, floor, hyper, meijerg, oo, pi, sin
 
 from symlik.algebra.factoring import factored
 from symlik.algebra.gate import attempt
@@ -15,6 +15,7 @@ from symlik.algebra.inequality import Inequality
 from symlik.algebra.separation import linear_parts
 from symlik.declare.antiderivative import antiderivative
 from symlik.declare.declaration import Declaration
+from symlik.declare.series import antidifference
 from symlik.declare.settle import with_symbols
 from symlik.declare.support import support_bounds
 from symlik.declare.tails import value_at_end
@@ -22,6 +23,8 @@ from symlik.derive.canonical import canonical
 from symlik.derive.canonical.cells import restrictions, table_values
 from symlik.derive.canonical.dependence import relations
 from symlik.derive.information.monomials import NotStandard
+from symlik.derive.information.periodic import over_a_period
+from symlik.derive.information.quadrature import is_mean
 from symlik.derive.information.standard import Standardised
 from symlik.derive.normal_form import NormalForm, normal_form
 from symlik.derive.pieces import Piece, pieces
@@ -68,8 +71,9 @@ def _in_group(law: Declaration, position: int) -> Declaration:
 class Expectations:
     """Of functions of the variable, under a law with a fixed support and no covariates."""
 
-    def __init__(self, form: NormalForm) -> None:
-        self.form, self.law = form, form.declaration
+    def __init__(self, form: NormalForm, *, patient: bool = False) -> None:
+        """`patient` lets SymPy try, for a limited time, what the rules cannot do."""
+        self.form, self.law, self.patient = form, form.declaration, patient
         split = canonical(form)
         self.separates = split.rest == 0
         self.kernel = split.kernel if self.separates else form.log_density
@@ -79,11 +83,12 @@ class Expectations:
         if (values := table_values(self.law)) is not None:
             return {own: Mean(self._over_table(own, values), "table") for own in functions}
         found = {own: Mean(value, "score") for own, value in self._from_scores(functions).items()}
-        rules: tuple[tuple[Method, Callable[[Expr], Expr | None]], ...]
-        rules = (("standard", self._by_standardising), ("direct", self._directly))
-        for method, rule in rules:
-            unknown = [own for own in functions if own not in found]
-            found |= {own: Mean(value, method) for own in unknown if (value := rule(own)) is not None}
+        for function in (own for own in functions if own not in found):
+            if self.standardised and (value := self.standardised.expectation(function)) is not None:
+                found[function] = Mean(value, "standard")
+            # An antiderivative's limits are not proved, so they must be seen to be right.
+            elif (value := self._directly(function)) is not None and is_mean(self.law, function, value):
+                found[function] = Mean(value, "direct")
         return found
 
     def _over_table(self, function: Expr, values: Sequence[Expr]) -> Expr:
@@ -92,7 +97,7 @@ class Expectations:
         return factored(Add(*(own * mass for own, mass in cells)))
 
     def _from_scores(self, functions: Sequence[Expr]) -> dict[Expr, Expr]:
-        """The score has mean zero, so a constant plus a combination of scores has that constant as its mean."""
+        """A score has mean zero, so a constant plus a combination of scores has that constant as mean."""
         known = [S.One, *(self.kernel.diff(param) for param in self.law.params if not param.is_integer)]
         if not self.separates:
             functions = [own for own in functions if not own.has(*self.law.params)]
@@ -121,9 +126,6 @@ class Expectations:
         except NotStandard:
             return None
 
-    def _by_standardising(self, function: Expr) -> Expr | None:
-        return self.standardised and self.standardised.expectation(function)
-
     def _directly(self, function: Expr) -> Expr | None:
         totals = []
         for piece in self._pieces or ():
@@ -133,19 +135,30 @@ class Expectations:
         return Add(*totals) if totals else None
 
     def _over_piece(self, term: Expr, piece: Piece) -> Expr | None:
-        x, limits = piece.x, (piece.x, piece.low, piece.high)
         if term == 0 or piece.low == piece.high:
             return term
-        if not self.law.discrete and oo not in (-piece.low, piece.high):
-            primitive = attempt(lambda: antiderivative(factored(term), x, piece.facts))
-            ends = [primitive and value_at_end(primitive, x, end, self.form.facts) for end in limits[1:]]
-            if None not in ends:
-                return ends[1] - ends[0]
+        total = attempt(lambda: self._by_rules(term, piece))
+        if total is not None or not (self.separates and self.patient):
+            return total
         # Only an exponential family's moments, which always exist, are worth SymPy's time.
-        whole = (Sum if self.law.discrete else Integral)(term, limits)
-        found = attempt(whole.doit, SECONDS_FOR_SYMPY) if self.separates else None
+        whole = (Sum if self.law.discrete else Integral)(term, (piece.x, piece.low, piece.high))
+        found = attempt(whole.doit, SECONDS_FOR_SYMPY)
         found = found and found.replace(Piecewise, lambda *cases: cases[0][0])
         return None if found is None or found.has(Sum, Integral, hyper, meijerg) else found
+
+    def _by_rules(self, term: Expr, piece: Piece) -> Expr | None:
+        x, facts = piece.x, self.form.facts
+        if self.law.discrete:
+            primitive = antidifference(term, x, piece.facts)
+        elif piece.high - piece.low == 2 * pi and term.has(sin, cos):
+            return over_a_period(term, x, facts)
+        elif oo not in (-piece.low, piece.high) and (self.separates or term.is_rational_function(x)):
+            primitive = antiderivative(factored(term), x, piece.facts)
+        else:
+            return None
+        ends = (piece.low - int(self.law.discrete), piece.high)
+        first, last = (primitive and value_at_end(primitive, x, end, facts) for end in ends)
+        return None if first is None or last is None else last - first
 
 
 def _is_tangled(expr: Expr, law: Declaration) -> bool:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from sympy import Add, DiracDelta, Dummy, Eq, Expr, ImmutableMatrix, Integral, Matrix, Piecewise, S, Sum
 
-from symlik.algebra.factoring import factored, factors_of
+from symlik.algebra.factoring import factors_of
 from symlik.algebra.separation import linear_parts
 from symlik.algebra.statistics import Indicator, SymbolicSample
 from symlik.derive.information.expectation import row_forms
-from symlik.derive.information.one_row import row_information, tidied
+from symlik.derive.information.one_row import row_information
 from symlik.derive.information.regularity import irregularity, without_derivatives
+from symlik.derive.information.tidying import tidied
 from symlik.derive.likelihood import as_sum, size
 from symlik.derive.normal_form import NormalForm
 from symlik.errors import NoClosedFormError, NotIdentifiedError, NotRegularError
@@ -63,10 +64,10 @@ def cramer_rao_bound(form: NormalForm, target: Expr | None = None) -> Expr | Imm
     back = {dummy: part for part, dummy in opaque.items()}
     plain = information.xreplace(opaque)
     if target is None:
-        inverse = _inverse(plain).applyfunc(lambda entry: _short(entry).xreplace(back))
+        inverse = _inverse(plain).applyfunc(lambda entry: _short(entry, form).xreplace(back))
         return inverse[0, 0] if len(params) == 1 else ImmutableMatrix(inverse)
     gradient = Matrix([target.diff(param) for param in params])
-    return _short(gradient.dot(_solved(plain, gradient))).xreplace(back)
+    return _short(gradient.dot(_solved(plain, gradient)), form).xreplace(back)
 
 
 def _solved(information: ImmutableMatrix, gradient: Matrix) -> Matrix:
@@ -101,5 +102,5 @@ def _inverse(information: ImmutableMatrix) -> Matrix:
     return inverse
 
 
-def _short(expr: Expr) -> Expr:
-    return min((tidied(expr), factored(expr), expr), key=size) if size(expr) < LONGEST_TO_TIDY else expr
+def _short(expr: Expr, form: NormalForm) -> Expr:
+    return tidied(expr, form.facts) if size(expr) < LONGEST_TO_TIDY else expr

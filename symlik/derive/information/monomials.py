@@ -26,18 +26,19 @@ class NotStandard(Exception):
 
 
 class Monomial(NamedTuple):
-    """z**power * w**other_power * exp(-rate*z) * log(z)**logs * log(w)**other_logs"""
+    """z**power * w**other_power * exp(-rate*z - inverse_rate/z) * log(z)**logs * log(w)**other_logs"""
 
     power: Expr = S.Zero
     other_power: Expr = S.Zero
     rate: Expr = S.Zero
+    inverse_rate: Expr = S.Zero
     logs: Expr = S.Zero
     other_logs: Expr = S.Zero
 
 
 Terms: TypeAlias = dict[Monomial, Expr]
 
-_ONE, _Z = Monomial(), Monomial(power=S.One)
+_ONE, _Z, _INVERSE = Monomial(), Monomial(power=S.One), Monomial(power=S.NegativeOne)
 _LOG_Z, _LOG_W = Monomial(logs=S.One), Monomial(other_logs=S.One)
 
 
@@ -61,12 +62,13 @@ def multiplied(one: Terms, other: Terms) -> Terms:
 
 
 class Expander:
-    """Expands functions of x, where x is a given function of z."""
+    """Expands functions of x, where `given`, which is x or its logarithm, has a value in terms of z."""
 
-    def __init__(self, z: Symbol, w: Expr, x: Symbol, value: Expr, facts: Facts) -> None:
-        self.z, self.w, self.x, self.facts = z, w, x, facts
+    def __init__(self, z: Symbol, w: Expr, given: Expr, value: Expr, facts: Facts) -> None:
+        self.z, self.w, self.facts = z, w, facts
+        (self.x,) = given.free_symbols
         self._known: dict[Expr, Terms] = {z: {_Z: S.One}}
-        self._known[x] = self.terms(value)
+        self._known[given] = self.terms(value)
 
     def terms(self, expr: Expr) -> Terms:
         if expr not in self._known:
@@ -97,18 +99,18 @@ class Expander:
             raise NotStandard
         if isinstance(call, log):
             parts = (_LOG_Z, inside.power), (_LOG_W, inside.other_power), (_Z, -inside.rate)
-            return added([(_ONE, split_log(scale, self.facts)), *parts])
+            return added([(_ONE, split_log(scale, self.facts)), *parts, (_INVERSE, -inside.inverse_rate)])
         if not (side := self.facts.sign(scale).direction):
             raise NotStandard
         return {inside: side * scale} if isinstance(call, Abs) else {_ONE: S(side)}
 
     def _exponential(self, exponent: Terms) -> Terms:
-        if set(exponent) - {_ONE, _Z, _LOG_Z, _LOG_W}:
+        if set(exponent) - {_ONE, _Z, _INVERSE, _LOG_Z, _LOG_W}:
             raise NotStandard
         constant, slope, power, other = (exponent.get(key, S.Zero) for key in (_ONE, _Z, _LOG_Z, _LOG_W))
         parts = (term.as_independent(log, as_Add=False) for term in Add.make_args(constant.expand(log=False)))
         scale = Mul(*(own.args[0] ** k if isinstance(own, log) else exp(k * own) for k, own in parts))
-        return {_monomial((power, other, -slope)): scale}
+        return {_monomial((power, other, -slope, -exponent.get(_INVERSE, S.Zero))): scale}
 
     def _power(self, base: Terms, exponent: Expr) -> Terms:
         if exponent.is_Integer and 0 < exponent < 12:

@@ -7,20 +7,23 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import combinations_with_replacement
 
-from sympy import Abs, Add, Eq, Expr, ImmutableMatrix, Max, Min, Mul, Piecewise, S, Symbol, cos, sign, sin
+from sympy import Abs, Add, Eq, Expr, ImmutableMatrix, Integral, Max, Min, Piecewise, S, Symbol, oo, sign
 
-from symlik.algebra.factoring import factored, factors_of
+from symlik.algebra.factoring import factored, factors_of, vanishes
 from symlik.algebra.gate import attempt
 from symlik.algebra.separation import linear_parts
+from symlik.algebra.signs import Facts
 from symlik.declare.cdf import area
 from symlik.declare.declaration import Declaration
+from symlik.declare.support import support_bounds
 from symlik.derive.information.expectation import Expectations, Mean
-from symlik.derive.information.quadrature import Place, agreement
-from symlik.derive.information.standard import with_shifts_removed
-from symlik.derive.likelihood import size
+from symlik.derive.information.quadrature import is_mean
+from symlik.derive.information.tidying import tidied
 from symlik.derive.normal_form import NormalForm, normal_form
 
 SECONDS = 4.0
+
+Place = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,22 @@ class RowInformation:
 
 @lru_cache(maxsize=128)
 def row_information(form: NormalForm) -> RowInformation:
-    law, engine = form.declaration, Expectations(form)
+    own = _worked_out(form)
+    mirrored = _mirrored(form.declaration) if own.matrix.has(Integral) else None
+    whole = mirrored and _worked_out(normal_form(mirrored))
+    return whole if whole and not whole.matrix.has(Integral) else own
+
+
+def _mirrored(law: Declaration) -> Declaration | None:
+    """An even density on a half line has the information of the same density on the whole line."""
+    x, real = law.variable, Symbol(law.variable.name, real=True)
+    density = law.density.xreplace({x: real}) / 2
+    is_even = support_bounds(law) == (0, oo) and vanishes(density - density.xreplace({real: -real}))
+    return replace(law, density=density, variable=real, support=(), cdf=None) if is_even else None
+
+
+def _worked_out(form: NormalForm) -> RowInformation:
+    law, engine = form.declaration, Expectations(form, patient=True)
     scores, kinked = [engine.kernel.diff(param) for param in law.params], _is_kinked(form)
     places = combinations_with_replacement(range(len(scores)), 2)
     integrands = {
@@ -73,32 +91,32 @@ def _closed_forms(
 ) -> tuple[dict[Place, Expr], dict[Expr, Mean]]:
     """Entries in closed form, in whole or in part, and the means that they use."""
     law = engine.law
-    parts = {place: _by_shape(integrand, law.variable) for place, integrand in integrands.items()}
+    parts = {place: by_shape(integrand, law.variable) for place, integrand in integrands.items()}
     means = engine.means(list(dict.fromkeys(shape for own in parts.values() for shape in own if shape != 1)))
     values = {S.One: S.One} | {shape: mean.value for shape, mean in means.items()}
     known = {
-        place: tidied(Add(*(scale * values[shape] for shape, scale in own.items() if shape in values)))
+        place: tidied(
+            Add(*(scale * values[shape] for shape, scale in own.items() if shape in values)),
+            engine.form.facts,
+        )
         for place, own in parts.items()
     }
     left = {
         place: Add(*(k * shape for shape, k in own.items() if shape not in values))
         for place, own in parts.items()
     }
-    verdicts = agreement(law, scores, {place: known[place] for place in parts if left[place] == 0})
     entries = {}
-    for place, own in parts.items():
-        is_proved = all(means[shape].method != "direct" for shape in own if shape in means)
-        if (
-            verdicts.get(place, is_proved)
-            and (entry := _without_poles(engine, known[place], integrands[place])) is not None
-        ):
-            entries[place] = entry + _mean(law, left[place])
+    for (j, k), value in known.items():
+        # The covariance of the score checks the expected second derivative independently.
+        is_refuted = is_mean(law, scores[j] * scores[k] - left[j, k], value) is False
+        if not is_refuted and (entry := _without_poles(engine, value, integrands[j, k])) is not None:
+            entries[j, k] = entry + _mean(law, left[j, k])
     return entries, {
         shape: mean for shape, mean in means.items() if any(shape in parts[own] for own in entries)
     }
 
 
-def _by_shape(integrand: Expr, x: Symbol) -> dict[Expr, Expr]:
+def by_shape(integrand: Expr, x: Symbol) -> dict[Expr, Expr]:
     scales: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
     for scale, shape in linear_parts(integrand, {x}):
         scales[shape] += scale
@@ -128,33 +146,4 @@ def _without_poles(engine: Expectations, value: Expr, integrand: Expr) -> Expr |
 def _mean_at(law: Declaration, integrand: Expr, point: dict[Symbol, Expr]) -> Expr:
     fixed, function = replace(law, density=law.density.xreplace(point)), integrand.xreplace(point)
     mean = Expectations(normal_form(fixed)).means([function]).get(function)
-    return _mean(fixed, function) if mean is None else tidied(mean.value)
-
-
-def tidied(expr: Expr) -> Expr:
-    """The shortest of: factored whole, and factored term by term in its special functions."""
-    expr = with_shifts_removed(expr)
-    if expr.has(sin) and expr.has(cos):
-        top, bottom = factored(expr).as_numer_denom()
-        expr = _without_squared_sines(top) / _without_squared_sines(bottom)
-    whole = factored(expr)
-    sums = [factor for factor in Mul.make_args(whole) if factor.is_Add]
-    if len(sums) != 1:
-        return whole
-    groups: dict[Expr, list[Expr]] = defaultdict(list)
-    for term in sums[0].args:
-        special = Mul(*(factor for factor in Mul.make_args(term) if not factor.is_rational_function()))
-        groups[special].append(term / special)
-    outside = Mul(*(factor for factor in Mul.make_args(whole) if factor != sums[0]))
-    apart = Add(*(factored(Add(*own) * special * outside) for special, own in groups.items()))
-    return min((whole, apart, expr), key=size)
-
-
-def _without_squared_sines(polynomial: Expr) -> Expr:
-    def halved(power: Expr) -> Expr:
-        return (1 - cos(*power.base.args) ** 2) ** (power.exp // 2) * power.base ** (power.exp % 2)
-
-    def is_sine_power(part: Expr) -> bool:
-        return bool(part.is_Pow and isinstance(part.base, sin) and part.exp.is_Integer and part.exp > 1)
-
-    return polynomial.expand().replace(is_sine_power, halved)
+    return _mean(fixed, function) if mean is None else tidied(mean.value, Facts(law.constraints))

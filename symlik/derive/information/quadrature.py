@@ -1,8 +1,8 @@
-"""The information by numerical integration, against which every closed form is checked."""
+"""Expected values by numerical integration, against which every closed form is checked."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 from sympy import Expr, Float, Function, Piecewise
@@ -19,37 +19,34 @@ TOLERANCE = 1e-4
 # Far out, a score overflows where the density has all but vanished.
 NEGLIGIBLE_SHARE = 1e-25
 
-Place = tuple[int, int]
+
+def is_mean(law: Declaration, function: Expr, value: Expr) -> bool | None:
+    """Whether the value matches the function's mean at each point where that is reliable; None if at none."""
+    verdicts = []
+    for point, x, shares in _rules(law):
+        try:
+            with np.errstate(all="ignore"):
+                terms = Probe({**point, law.variable: x}).value(_ready(function, law, point)) * shares
+        except Unsupported:
+            return None
+        if (claimed := value_at(value, point)) is not None and np.isfinite(terms).all():
+            verdicts.append(abs(float(claimed) - terms.sum()) <= TOLERANCE * np.abs(terms).sum() + 1e-30)
+    return all(verdicts) if verdicts else None
 
 
-def agreement(law: Declaration, scores: Sequence[Expr], entries: Mapping[Place, Expr]) -> dict[Place, bool]:
-    """Whether each entry matches the mean of the product of two scores. Left out where it cannot be tested."""
-    verdicts: dict[Place, bool] = {}
-    for point in feasible_points(law, POINTS):
-        matrix = _covariance(law, scores, point)
-        for (j, k), entry in entries.items() if matrix is not None else ():
-            if (claimed := value_at(entry, point)) is not None and matrix is not None:
-                scale = np.sqrt(matrix[j, j] * matrix[k, k])
-                close = abs(float(claimed) - matrix[j, k]) <= TOLERANCE * scale + 1e-300
-                verdicts[j, k] = verdicts.get((j, k), True) and bool(close)
-    return verdicts
-
-
-def _covariance(law: Declaration, scores: Sequence[Expr], point: Point) -> np.ndarray | None:
+@lru_cache(maxsize=8)
+def _rules(law: Declaration) -> list[tuple[Point, np.ndarray, np.ndarray]]:
+    """At each point, nodes and their shares of the mass."""
     try:
-        mass = Integrator(law).mass(point)
-        used = mass.shares > NEGLIGIBLE_SHARE
-        probe, shares = Probe({**point, law.variable: mass.x[used]}), mass.shares[used]
-        values = np.array([probe.value(_ready(score, law, point)) + 0 * shares for score in scores])
+        masses = [(point, Integrator(law).mass(point)) for point in feasible_points(law, POINTS)]
     except Unsupported:
-        return None
-    with np.errstate(all="ignore"):
-        matrix = (values * shares) @ values.T
-    return matrix if mass.is_one and np.isfinite(matrix).all() else None
+        return []
+    reliable = ((point, mass, mass.shares > NEGLIGIBLE_SHARE) for point, mass in masses if mass.is_one)
+    return [(point, mass.x[used], mass.shares[used]) for point, mass, used in reliable]
 
 
-def _ready(score: Expr, law: Declaration, point: Point) -> Expr:
+def _ready(function: Expr, law: Declaration, point: Point) -> Expr:
     """Special functions of the parameters alone are worked out here, so that SciPy need not load."""
-    calls = {call: value_at(call, point) for call in score.atoms(Function) if not call.has(law.variable)}
+    calls = {call: value_at(call, point) for call in function.atoms(Function) if not call.has(law.variable)}
     numbers = {call: Float(float(value)) for call, value in calls.items() if value is not None}
-    return score.xreplace(numbers).rewrite(Indicator, Piecewise)
+    return function.xreplace(numbers).rewrite(Indicator, Piecewise)

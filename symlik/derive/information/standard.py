@@ -1,4 +1,4 @@
-"""Expectations by standardising: gamma and beta integrals, and their derivatives for logarithms."""
+"""Expectations by standardising: gamma and beta integrals with their derivatives, and Bessel integrals."""
 
 from __future__ import annotations
 
@@ -7,7 +7,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 
-from sympy import Add, Dummy, Expr, Function, Mul, Symbol, exp, gamma, log, polygamma, rf
+from sympy import (
+    Add,
+    Dummy,
+    Expr,
+    Function,
+    Mul,
+    S,
+    Symbol,
+    besselk,
+    ceiling,
+    exp,
+    expand_func,
+    gamma,
+    log,
+    polygamma,
+    rf,
+    sqrt,
+    zeta,
+)
 
 from symlik.algebra.factoring import factored
 from symlik.algebra.signs import Facts
@@ -74,8 +92,11 @@ class Standardised:
     def _in_variable(self, log_density: Expr, variable: Expr, piece: Piece) -> Iterator[_Stretch]:
         for branch in branches(variable, piece.x, piece.low, piece.high, self.facts):
             value, direction, bounded = branch.standardised(self.facts)
-            expander = Expander(Z, 1 - Z if bounded else 1 + Z, piece.x, value, self.facts)
-            factors = (direction * value.diff(Z), *_factors(log_density, piece.x))
+            given, standard = piece.x, log_density
+            if isinstance(value, exp) and not value.has(log):
+                given, value, standard = log(given), value.exp, log_density + log(given)
+            expander = Expander(Z, 1 - Z if bounded else 1 + Z, given, value, self.facts)
+            factors = (direction * value.diff(Z), *_factors(standard, piece.x))
             yield _Stretch(
                 piece, variable, expander, bounded, reduce(multiplied, map(expander.terms, factors))
             )
@@ -92,6 +113,8 @@ class Standardised:
 
     def _term_integral(self, term: Monomial, bounded: bool) -> Expr:
         a = term.power + 1
+        if term.inverse_rate != 0:
+            return self._bessel_integral(term, bounded)
         if term.rate == 0:
             kind, b = ("beta", term.other_power + 1) if bounded else ("beta prime", -term.other_power)
         elif bounded or term.other_power != 0 or term.other_logs:
@@ -101,6 +124,19 @@ class Standardised:
         if not (self.facts.positive(a) and self.facts.positive(b - a if kind == "beta prime" else b)):
             raise NotStandard
         return _with_logs(kind, term.logs, term.other_logs).xreplace({_A: a, _B: b})
+
+    def _bessel_integral(self, term: Monomial, bounded: bool) -> Expr:
+        """∫ z**(p - 1) exp(-a*z - b/z) dz  =  2 (b/a)**(p/2) K_p(2√(ab))"""
+        order, a, b = term.power + 1, term.rate, term.inverse_rate
+        is_plain = not (bounded or term.other_power != 0 or term.logs or term.other_logs)
+        if not (is_plain and self.facts.positive(a) and self.facts.positive(b)):
+            raise NotStandard
+        bessel = besselk(order, 2 * sqrt(factored(a * b)))
+        if order.is_Rational:
+            # The recurrence brings it down to the lowest orders, and K is even in its order.
+            bessel = expand_func(besselk(abs(order), bessel.argument))
+            bessel = bessel.replace(besselk, lambda own, argument: besselk(abs(own), argument))
+        return 2 * factored(b / a) ** (order / 2) * bessel
 
 
 @lru_cache(maxsize=64)
@@ -132,6 +168,7 @@ def with_shifts_removed(expr: Expr) -> Expr:
     lowered = {}
     for (varying, _), calls in alike.items():
         least = min(offset for offset, _ in calls)
+        least = least if varying != 0 else least - ceiling(least) + 1
         lowered |= {call: _lowered(call, varying + least, int(offset - least)) for offset, call in calls}
     return expr.xreplace(lowered)
 
@@ -141,4 +178,7 @@ def _lowered(call: Function, base: Expr, steps: int) -> Expr:
         return gamma(base) * rf(base, steps)
     order = call.args[0]
     scale = Mul((-1) ** order, gamma(order + 1))
-    return polygamma(order, base) + scale * Add(*((base + k) ** (-order - 1) for k in range(steps)))
+    at_half = -scale * (2 ** (order + 1) - 1) * zeta(order + 1) if order and base == S.Half else None
+    return (at_half or polygamma(order, base)) + scale * Add(
+        *((base + k) ** (-order - 1) for k in range(steps))
+    )

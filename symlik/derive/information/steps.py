@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from sympy import Eq, Expr, ImmutableMatrix, Integral, Sum, Symbol, log
+from sympy import Add, Eq, Expr, ImmutableMatrix, Integral, Sum, Symbol, log
 
 from symlik.declare.declaration import Declaration
 from symlik.derive.information.expectation import Method, row_forms
 from symlik.derive.information.matrices import cramer_rao_bound, fisher_information
-from symlik.derive.information.one_row import RowInformation, row_information, tidied
+from symlik.derive.information.one_row import RowInformation, by_shape, row_information
 from symlik.derive.information.regularity import irregularity
+from symlik.derive.information.tidying import tidied
 from symlik.derive.letters import letter
 from symlik.derive.likelihood import size
 from symlik.derive.normal_form import NormalForm
@@ -27,7 +28,7 @@ LONGEST_BOUND = 50
 _REASONS: dict[Method, str] = {
     "table": "Summing over the possible values,",
     "score": "The score has mean zero, because the density's total is 1 for all parameters. That gives",
-    "standard": "The substitution {} turns the expectations into gamma or beta integrals, which give",
+    "standard": "The substitution {} turns the expectations into standard integrals, which give",
     "direct": "Taking the expectations directly,",
 }
 
@@ -37,9 +38,11 @@ def information_blocks(form: NormalForm) -> tuple[Block, ...]:
         return (say("There is no Fisher information, and no Cramér-Rao bound: {}.", reason),)
     law, matrix = form.declaration, fisher_information(form)
     rows = [row_information(own) for own in row_forms(form)]
-    blocks = list(_working(law, rows[0])) if len(rows) == 1 else []
+    blocks = list(_working(row_forms(form)[0], rows[0])) if len(rows) == 1 else []
     given = ", given the covariates," if len(law.covariates) > bool(law.groups) else ""
-    blocks.append(say(f"Information adds over independent observations, so that in the sample{given} is"))
+    blocks.append(
+        say(f"Information adds over independent observations, so for the whole sample{given} it is")
+    )
     blocks += _displayed(law, matrix)
     if any(row.matrix.has(Integral, Sum) for row in rows):
         blocks.append(
@@ -49,7 +52,8 @@ def information_blocks(form: NormalForm) -> tuple[Block, ...]:
     return (*blocks, *_bounds(form))
 
 
-def _working(law: Declaration, row: RowInformation) -> Iterator[Block]:
+def _working(form: NormalForm, row: RowInformation) -> Iterator[Block]:
+    law = form.declaration
     density = log(Named("f"), evaluate=False)
     if row.kinked:
         yield say(
@@ -66,12 +70,17 @@ def _working(law: Declaration, row: RowInformation) -> Iterator[Block]:
         name = (
             Partial(density, one) * Partial(density, other) if row.kinked else -Partial(density, one, other)
         )
-        yield show(name, "=", integrand if integrand.has(law.variable) else tidied(integrand))
+        yield show(name, "=", _collected(integrand, form))
     for method, reason in _REASONS.items():
         means = [(shape, mean.value) for shape, mean in row.means.items() if mean.method == method]
         if means:
             yield say(reason, *([_substitution(law, row)] if method == "standard" else []))
-            yield from (show(Operator("E", shape), "=", tidied(value)) for shape, value in means)
+            yield from (show(Operator("E", shape), "=", tidied(value, form.facts)) for shape, value in means)
+
+
+def _collected(integrand: Expr, form: NormalForm) -> Expr:
+    parts = by_shape(integrand, form.declaration.variable)
+    return Add(*(tidied(scale, form.facts) * shape for shape, scale in parts.items()))
 
 
 def _substitution(law: Declaration, row: RowInformation) -> Expr:
@@ -102,7 +111,14 @@ def _bounds(form: NormalForm) -> list[Block]:
             say("By the Cramér-Rao inequality, its inverse bounds the covariance of unbiased estimators.")
         ]
     estimator = Named(law.unused_name("W", "V"))
-    blocks: list[Block] = [say("By the Cramér-Rao inequality, an unbiased estimator {} has", estimator)]
+    if len(bounds) == 1:
+        lead = say(
+            "By the Cramér-Rao inequality, an unbiased estimator {} of {} has", estimator, law.params[0]
+        )
+        return [lead, show(Operator("Var", estimator), ">=", bounds[0], ".")]
+    blocks: list[Block] = [
+        say("By the Cramér-Rao inequality, its inverse bounds an unbiased estimator {}:", estimator)
+    ]
     for param, bound in zip(law.params, bounds, strict=True):
-        blocks.append(show(Operator("Var", estimator), ">=", bound, "for", param))
+        blocks.append(show(Operator("Var", estimator), ">=", bound, "when it estimates", param))
     return blocks

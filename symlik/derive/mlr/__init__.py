@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from numbers import Integral
 
-from sympy import Basic, Expr, StrictGreaterThan, StrictLessThan, Symbol
+from sympy import Basic, Expr, StrictGreaterThan, StrictLessThan, Symbol, ceiling, floor
 
 from symlik.algebra.numeric import context
+from symlik.algebra.statistics import Indicator
 from symlik.derive.letters import letter
 from symlik.derive.likelihood import likelihood_ratio, marked, paired_symbols
 from symlik.derive.mlr.every_size import Proof, for_every_size
@@ -111,7 +112,7 @@ def _proved(form: NormalForm, proof: Proof, *, single: bool) -> MonotoneRatio:
     scope = "for one observation" if single else "for every sample size"
     given = ", given the covariates" if len(law.covariates) > bool(law.groups) else ""
     trend = "non-decreasing" if proof.increasing else "non-increasing"
-    ties = " and at random where they are equal," if law.discrete else ""
+    ties = " and at random where they are equal," * (law.discrete or shown.has(Indicator, ceiling, floor))
     steps = (
         *_ratio(form, single=single),
         *proof.steps,
@@ -167,7 +168,7 @@ def _counterexample(form: NormalForm, found: Refutation) -> list[Block]:
 
 
 def _decimal(value: Expr) -> str:
-    return f"{float(value):.10g}"
+    return f"{float(value):.10g}".replace("-", "−", value.is_negative)
 
 
 def _listed(form: NormalForm, sample: list[Expr]) -> Inline:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from sympy import Dummy, Expr, Symbol
 
 from symlik.algebra.signs import Facts
@@ -33,8 +35,7 @@ def direction_in_parameter(expr: Expr, law: Declaration) -> int:
         return 0
     param, facts = interval
     inner = Facts(
-        type(fact)(fact.greater, fact.lesser, True, fact.when) if param in fact.symbols else fact
-        for fact in facts.inequalities
+        replace(fact, strict=True) if param in fact.symbols else fact for fact in facts.inequalities
     )
     expr = expr.xreplace({law.params[0]: param})
     return inner.sign(expr.diff(param)).direction if is_smooth(expr, param, inner) else 0

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from sympy import Abs, Add, Basic, Dummy, Eq, Expr, Mul, Piecewise, S, Symbol, oo
+from sympy import Abs, Add, Basic, Dummy, Eq, Expr, Mul, Piecewise, S, Symbol, exp, log, oo
 
 from symlik.algebra.factoring import factored, vanishes
 from symlik.algebra.inequality import Inequality
@@ -18,7 +18,7 @@ from symlik.algebra.numeric import value_at
 from symlik.algebra.signs import Facts, Sign
 from symlik.algebra.sum_signs import is_smooth
 from symlik.declare.points import feasible_points
-from symlik.declare.support import solve_for
+from symlik.declare.support import solve_for, support_bounds
 from symlik.derive.canonical.cells import table_values
 from symlik.derive.canonical.dependence import with_logs_split
 from symlik.derive.likelihood import size
@@ -58,14 +58,32 @@ def _views(form: NormalForm, param: Symbol) -> Iterator[_View]:
     moving = [edge.inequality(edge.statistic) for edge in form.edges] + list(form.tangled_support)
     moving = [edge.replace(real) for edge in moving]
     inner = set().union(*(_free_parts(part, x, param) for part in (kernel, *(edge.gap for edge in moving))))
-    if inner and all(part.xreplace({x: -x}) == part for part in inner) and inner != {x}:
-        u = Dummy("u", nonnegative=True)
-        support = (Inequality(u, S.Zero, False), *(edge.replace({x: u}) for edge in moving))
-        yield _View(Abs(x), u, kernel.xreplace({x: u}), support)
+    yield from _even_views(form, kernel, moving, param)
     if len(inner) == 1 and (statistic := inner.pop()) != x:
         u = Dummy("u", real=True)
         support = (*_range_of(statistic, u, form.facts), *(edge.replace({statistic: u}) for edge in moving))
         yield _View(statistic, u, kernel.xreplace({statistic: u}), support)
+
+
+def _even_views(form: NormalForm, kernel: Expr, moving: list[Inequality], param: Symbol) -> Iterator[_View]:
+    """In the distance of x, or of log x, from a centre about which the score is symmetric."""
+    x, u, bounds = form.declaration.variable, Dummy("u", nonnegative=True), support_bounds(form.declaration)
+    middle = factored((bounds[0] + bounds[1]) / 2) if bounds and oo not in (-bounds[0], bounds[1]) else S.Zero
+    centres = dict.fromkeys(
+        [S.Zero, *([] if middle.has(*form.declaration.params) else [middle]), *form.declaration.known]
+    )
+    charts = [(x - centre, centre + u, centre - u) for centre in centres]
+    for signed, right, left in [*charts, *([(log(x), exp(u), exp(-u))] if x.is_positive else [])]:
+        parts = (kernel.diff(param), *(edge.gap for edge in moving))
+        if all(vanishes(part.xreplace({x: right}) - part.xreplace({x: left})) for part in parts):
+            # A support that is symmetric too limits the distance.
+            symmetric = bounds and signed == x - middle and oo not in (-bounds[0], bounds[1])
+            edges = [
+                *moving,
+                *([Inequality(bounds[1], x, False)] if bounds and symmetric and not moving else []),
+            ]
+            ends = (Inequality(u, S.Zero, False), *(edge.replace({x: right}) for edge in edges))
+            yield _View(Abs(signed), u, kernel.xreplace({x: right}), ends)
 
 
 def _free_parts(expr: Basic, x: Symbol, param: Symbol) -> set[Expr]:
@@ -99,7 +117,7 @@ def _by_score(form: NormalForm, view: _View, param: Symbol, facts: Facts) -> Pro
     direction = sum((*changes, *shifts), Sign.ZERO).direction
     if not direction:
         return None
-    steps = _score_steps(form, view, [log.diff(param) for log in logs], param, direction, bool(shifts))
+    steps = _score_steps(form, view, [own.diff(param) for own in logs], param, direction, bool(shifts))
     return Proof(_first_row(form, view.statistic), direction > 0, steps)
 
 
@@ -118,9 +136,9 @@ def _changes(
 ) -> list[Sign] | None:
     """The sign of the score's change along each stretch, and from each stretch to the next."""
     u, signs = stretches[0].x, []
-    for stretch, log in zip(stretches, logs, strict=True):
-        score = log.diff(param)
-        if not (is_smooth(log, param, stretch.facts) and is_smooth(score, u, stretch.facts)):
+    for stretch, reading in zip(stretches, logs, strict=True):
+        score = reading.diff(param)
+        if not (is_smooth(reading, param, stretch.facts) and is_smooth(score, u, stretch.facts)):
             return None
         signs.append(stretch.facts.sign(score.diff(u)))
     for (before, left), (after, right) in pairwise(zip(stretches, logs, strict=True)):
@@ -144,10 +162,10 @@ def _score_steps(
     if len(scores) > 1:
         listed = [part for own in scores for part in (_short(own).xreplace(back), ",")][:-1]
         steps += [
-            say("From one stretch of {} to the next, the score {} is", view.statistic, score),
+            say("As {} grows, the score {} is in turn", view.statistic, score),
             show(*listed, "."),
         ]
-        steps.append(say(f"It {never}, within a stretch or between two."))
+        steps.append(say(f"It {never}, either within one of these stretches or from one to the next."))
     elif scores[0].has(view.u):
         slope = _short(scores[0].diff(view.u)).xreplace(back)
         steps.append(say(f"The score {{}} {never} as {{}} grows, since its slope is", score, view.statistic))

@@ -77,7 +77,7 @@ def _factorisation(form: NormalForm, g: Expr, h: Expr) -> list[Block]:
     first = Named(letter(law, "g"), [Named(letter(law, "T"))], law.params)
     second = Named(letter(law, "h"), [whole_sample(law)])
     return [
-        say("The likelihood is the product {} of", first * second),
+        say("The likelihood is the product of"),
         show(first, "=", g, ",", second, "=", h, "."),
     ]
 

@@ -4,21 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 
-from sympy import Abs, Add, Dummy, Eq, Expr, S, Symbol, log
+from sympy import Abs, Add, Dummy, Eq, Expr, S, Sum, Symbol, factor_terms, log
 
 from symlik.algebra.factoring import factored, vanishes
+from symlik.algebra.numeric import value_at
 from symlik.algebra.statistics import Indicator, Largest, Smallest
+from symlik.declare.points import feasible_points
 from symlik.declare.support import support_bounds
 from symlik.derive.canonical import Canonical
-from symlik.derive.canonical.cells import table_values
+from symlik.derive.canonical.cells import restrictions
 from symlik.derive.canonical.dependence import relations
 from symlik.derive.canonical.independence import fills_open_set
 from symlik.derive.information.expectation import Expectations, row_forms
 from symlik.derive.normal_form import NormalForm
 from symlik.derive.sufficiency.extremes import Extreme, attained_together
+from symlik.derive.trials import range_of, round_values
 from symlik.render.blocks import Block, say, show
 from symlik.render.marks import Operator
+
+MOST_MULTIPLIED = 4
 
 
 @dataclass(frozen=True)
@@ -32,10 +38,10 @@ def completeness(form: NormalForm, split: Canonical, found: Sequence[Extreme]) -
     if form.declaration.censoring:
         reason = "Completeness depends on how the censoring comes about, which the model does not say."
         return Completeness(None, (say(reason),))
-    for rule in (_full_rank, _truncation, _related_means, _ancillary):
+    for rule in (_full_rank, _truncation, _ancillary, _related_means):
         if verdict := rule(form, split, found):
             return verdict
-    return Completeness(None, (say("No theorem at hand settles whether it is complete."),))
+    return Completeness(None, (say("No theorem at hand settles whether the statistic is complete."),))
 
 
 def _is_reduced(form: NormalForm, split: Canonical) -> bool:
@@ -72,7 +78,7 @@ def _truncation(form: NormalForm, split: Canonical, found: Sequence[Extreme]) ->
 
 
 def _related_means(form: NormalForm, split: Canonical, found: Sequence[Extreme]) -> Completeness | None:
-    """A linear relation between the statistics' means that the statistics themselves do not have."""
+    """A linear relation between the means of functions of the statistic that they themselves do not have."""
     law = form.declaration
     if (
         found
@@ -81,23 +87,47 @@ def _related_means(form: NormalForm, split: Canonical, found: Sequence[Extreme])
         or len(law.covariates) > bool(law.groups)
     ):
         return None
-    pairs = [(S.One, S.One), *(_group_averages(form, split) if law.groups else _table_averages(form, split))]
+    pairs = [(S.One, S.One), *(_group_averages(form, split) if law.groups else _averages(form, split))]
     averages, means = zip(*pairs, strict=True)
     for position, combination in relations([means], law.params, form.facts).items():
         zero = averages[position] - Add(*(scale * averages[k] for k, scale in combination.items()))
-        reason = (
-            "It is not complete: this function of it is not zero, yet its mean is zero at all parameters."
-        )
-        return Completeness(False, (say(reason), show(Operator("E", zero), "=", S.Zero, ".")))
+        if law.groups or _varies(form, zero):
+            reason = (
+                "The statistic is not complete{}: this function of it is not zero, yet its mean always is."
+            )
+            scope = " for two or more observations" if zero.has(law.sample.size - 1) else ""
+            return Completeness(False, (say(reason, scope), show(Operator("E", zero), "=", S.Zero, ".")))
     return None
 
 
-def _table_averages(form: NormalForm, split: Canonical) -> Iterator[tuple[Expr, Expr]]:
-    """Each statistic's average over the sample, with its mean."""
-    sample = form.declaration.sample
-    if table_values(form.declaration) is not None:
-        for statistic, mean in Expectations(form).means([term.statistic for term in split.terms]).items():
-            yield sample.total(statistic) / sample.size, mean.value
+def _averages(form: NormalForm, split: Canonical) -> Iterator[tuple[Expr, Expr]]:
+    """Unbiased estimators, made from the totals, of the statistics' means and of products of those."""
+    law, sample, n = form.declaration, form.declaration.sample, form.declaration.sample.size
+    statistics = [term.statistic for term in split.terms]
+    means = {own: mean.value for own, mean in Expectations(form).means(statistics).items()}
+    yield from ((sample.total(own) / n, mean) for own, mean in means.items())
+    for one, other in combinations_with_replacement(list(means)[:MOST_MULTIPLIED], 2):
+        # The sum over distinct pairs of rows is known if the product is a combination of the statistics.
+        functions = [S.One, *statistics, one * other]
+        product = relations(restrictions(functions, law), law.columns, form.facts).get(len(functions) - 1)
+        if product is not None:
+            diagonal = Add(*(scale * sample.total(functions[k]) for k, scale in product.items()))
+            pairs = sample.total(one) * sample.total(other) - diagonal
+            yield pairs / (n * (n - 1)), means[one] * means[other]
+
+
+def _varies(form: NormalForm, statistic: Expr) -> bool:
+    """Whether some possible sample of two gives it a value other than zero."""
+    law, x = form.declaration, form.declaration.variable
+    for point in feasible_points(law, 1):
+        candidates = round_values(*range_of(x, law.support, point), law.discrete, 5)
+        values = [own for own in candidates if value_at(law.density, point | {x: own})]
+        for pair in combinations_with_replacement(values, 2):
+            rows = [{law.sample.observation(x): value} for value in pair]
+            totals = {own: Add(*(own.function.xreplace(row) for row in rows)) for own in statistic.atoms(Sum)}
+            if abs(value_at(statistic.xreplace(totals), point | {law.sample.size: 2}) or 0) > 1e-20:
+                return True
+    return False
 
 
 def _group_averages(form: NormalForm, split: Canonical) -> Iterator[tuple[Expr, Expr]]:
@@ -109,20 +139,19 @@ def _group_averages(form: NormalForm, split: Canonical) -> Iterator[tuple[Expr, 
             row, count = row_forms(form)[inside[0]], law.sample.total(Indicator(Eq(group, inside[0])))
             reading = readings[inside[0]].xreplace({law.variable: row.declaration.variable})
             for mean in Expectations(row).means([reading]).values():
-                if mean.method != "direct":
-                    yield law.sample.total(term.statistic) / count, mean.value
+                yield law.sample.total(term.statistic) / count, mean.value
 
 
 def _ancillary(form: NormalForm, split: Canonical, found: Sequence[Extreme]) -> Completeness | None:
     """In a location or scale family, a function of the statistic that the group leaves alone."""
     law = form.declaration
-    if law.discrete or law.covariates or len(law.params) != 1:
+    if law.covariates or len(law.params) != 1 or (law.discrete and not law.params[0].is_integer):
         return None
-    for kind in ("location", "scale"):
+    for kind in ("location",) if law.discrete else ("location", "scale"):
         witness = next(_invariants(form, split, found, kind), None)
         if witness is not None and _is_family_of(kind, form):
             reason = (
-                "It is not complete for two or more observations. This is a {} family, so the distribution "
+                "The statistic is not complete for two or more observations. This is a {} family, so the distribution "
                 "of {} does not depend on {}; a bounded function of that, less its mean, has mean zero "
                 "without being zero."
             )
@@ -131,7 +160,7 @@ def _ancillary(form: NormalForm, split: Canonical, found: Sequence[Extreme]) -> 
 
 
 def _invariants(form: NormalForm, split: Canonical, found: Sequence[Extreme], kind: str) -> Iterator[Expr]:
-    """Functions of the sufficient statistic that vary, and that a shift or a change of scale does not alter."""
+    """Functions of the statistic that vary, and that a shift or a change of scale does not alter."""
     sample, x = form.declaration.sample, form.declaration.variable
     if not _is_reduced(form, split):
         low, high = (
@@ -144,6 +173,8 @@ def _invariants(form: NormalForm, split: Canonical, found: Sequence[Extreme], ki
     if kind == "location":
         plain = [whole for term, whole in pairs if term == x]
         yield from (later - plain[0] for later in plain[1:])
+        if {x, x**2} <= {term.statistic for term in split.terms}:
+            yield sample.total(x**2) - sample.total(x) ** 2 / sample.size
         return
     degrees = [(factored(x * term.diff(x) / term), whole) for term, whole in pairs]
     powers = [(degree, whole) for degree, whole in degrees if degree.is_Rational and degree != 0]
@@ -167,4 +198,5 @@ def _is_family_of(kind: str, form: NormalForm) -> bool:
 
 
 def _is_free_of(expr: Expr, param: Symbol) -> bool:
+    expr = expr.replace(Abs, lambda inside: Abs(factor_terms(inside)))
     return not expr.has(param) or vanishes(expr.diff(param))

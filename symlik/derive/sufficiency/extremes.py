@@ -106,7 +106,7 @@ def attained_together(form: NormalForm, found: Sequence[Extreme], free: Collecti
 def _unmet(
     form: NormalForm, moved: Sequence[Edge], movers: Sequence[Symbol], edges: Sequence[Edge]
 ) -> list[Inequality] | None:
-    """The conditions not proved to hold once the edges are brought to the extremes. None if they cannot be."""
+    """The conditions left unproved once the edges are brought to the extremes; None if they cannot be."""
     values = {edge: _extreme_value(form, edge) for edge in edges}
     facts = form.facts.assuming(*_known_of_extremes(form, values))
     point: dict[Symbol, Expr] = {}
