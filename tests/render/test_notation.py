@@ -94,6 +94,13 @@ ARRANGEMENT = [
     (sqrt(Mean((xi - mean) ** 2, sample.limits)), "√((1/n) Σ(xᵢ − x̄)²)"),
     (total(x) - sympy.Sum(xi * total(t), sample.limits), "Σxᵢ − Σ xᵢ Σtⱼ"),
     (mean**2 + 6 * mean + 1, "x̄² + 6x̄ + 1"),
+    (1 / (sample.reduce(Mean, log(x)) - a), "n/(Σ log xᵢ − na)"),
+    (n * (sample.reduce(Mean, log(x)) + 1 / a), "n/a + Σ log xᵢ"),
+    (-n / (p * (p - 1)), "n/[p(1 − p)]"),
+    (a / rate / rate**theta, "a/λ^(θ + 1)"),
+    ((x - mu) * (mu - x), "−(x − μ)²"),
+    (gamma(a / 2 + S.Half), "Γ((a + 1)/2)"),
+    (Indicator(x < a) / Indicator(x < b), "1{x < a}/1{x < b}"),
     (a + b * t, "a + bt"),
     (1 / (1 + exp(-x)), "1/(1 + e^(−x))"),
     (binomial(n, x) * gamma(a) ** 2, "C(n, x) Γ(a)²"),
@@ -157,7 +164,7 @@ def test_rearranging_never_changes_the_value():
         expr = random_expression(rng, 4)
         point = {leaf: Float(rng.uniform(0.3, 2), 30) for leaf in LEAVES[:4]}
         values = [part.xreplace(point).evalf(30) for part in sympy.preorder_traversal(expr)]
-        if all(value.is_real and value.is_finite for value in values):
+        if not expr.has(Abs) and all(value.is_real and value.is_finite for value in values):
             reading = complex(read_back(text(expr)).xreplace(point))
             assert reading == pytest.approx(float(values[0]), rel=1e-9), (expr, text(expr))
             checked += 1

@@ -39,7 +39,7 @@ def main():
     arguments.folder.mkdir(parents=True, exist_ok=True)
     models = {name: partial(sl.family, name) for name in sl.families()}
     for case in json.loads(arguments.cases.read_text()) if arguments.cases else ():
-        models[case["id"]] = partial(sl.Model, **case["model"])
+        models[f"case-{case['id']}"] = partial(sl.Model, **case["model"])
     chosen = [name for name in models if re.search(arguments.only, name)]
     failed = 0
     for name in chosen:

@@ -14,7 +14,7 @@ from symlik.render.maths.typeset import typeset
 from symlik.render.maths.width import text_width, width
 
 # In ems: the standalone page has 16 cm of 11 pt type, which is 41.5.
-PAGE = Page(40.0, width)
+PAGE = Page(41.0, width)
 _LONGEST_INLINE = 24.0
 _COLUMN_GAP = 1.1
 _FIGURE_SIZE = r"width=0.75\linewidth,height=0.4\textheight,keepaspectratio"
@@ -80,7 +80,8 @@ def _blocks(blocks: Sequence[Block], level: int, figures: Mapping[Figure, str]) 
 
 
 def _prose(text: str) -> str:
-    """Escaped, with places to break a word that is longer than any in the language."""
+    """Escaped, with true minus signs, and places to break a word longer than any in the language."""
+    text = re.sub(r"(?<![^\s(\[])-(?=\d|inf)", "−", text)
     return r"\allowbreak{}".join(map(tex.escape, re.split(r"(?<=\S{14})(?=\S{14})", text))) if text else ""
 
 

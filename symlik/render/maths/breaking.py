@@ -116,6 +116,8 @@ def _row_pieces(line: Row, page: Page, depth: int) -> Iterator[_Piece]:
         widths = sorted(map(page.measure, line.items))
         page = Page(max(page.room - sum(widths[:-1]), page.room / 2), page.measure)
     for before, item in zip((boxes.NEGATIVE, *line.items), line.items, strict=False):
+        if line.kind == "product" and isinstance(item, Fraction) and page.measure(item) > page.room:
+            item = Fence("[", item, "]")
         if item in _BETWEEN_FACTORS and line.kind == "product":
             yield _Piece(item, base + 2, opening=boxes.TIMES)
         elif is_kind(item, "relation", "binary", "words"):
@@ -137,7 +139,7 @@ def _opened(box: Box, page: Page) -> Row | None:
             return Row((Atom(left, "bracket"), body, Atom(right, "bracket")), "unit")
         case Fraction(top, bottom):
             top = bracket(top) if is_row(top, "sum", "product", "call") else top
-            return Row((Fence("[", Row((top, _SLASH, bracket(bottom)), "sum"), "]"),), "unit")
+            return Row((top, _SLASH, bracket(bottom)), "sum")
         case Root(body):
             return _opened(Script(bracket(body), above=_HALF), page)
         case Script(base, below, above) if opened := _opened(base, page):

@@ -9,8 +9,8 @@ from sympy import And, Basic, Contains, FiniteSet, Interval, Not, Or, S, Union, 
 from sympy.core.relational import Relational
 
 from symlik.render.maths import boxes
-from symlik.render.maths.arrangement import holds_observation, kind_of
 from symlik.render.maths.boxes import Atom, Box, Fence, bracket, joined, row
+from symlik.render.maths.terms import holds_observation, kind_of
 
 Typeset = Callable[[Any], Box]
 

@@ -25,6 +25,10 @@ def formula_box(formula: Formula) -> Box:
     for place, part in enumerate(formula.parts, 1):
         if not isinstance(part, str):
             box = typeset(part)
+            # Two forms of one value may come out alike.
+            if items[-3:] == [boxes.EQUALS, box, boxes.EQUALS]:
+                items.pop()
+                continue
             follows_expression = place > 1 and not isinstance(formula.parts[place - 2], str)
             items += [boxes.THIN] * follows_expression
             items += box.items if isinstance(box, Row) and box.kind == "list" else [box]

@@ -82,7 +82,7 @@ def _log(argument: Box) -> Box:
     return (
         row("call", head, boxes.LOOSE, argument)
         if is_plain or is_call or is_enclosed
-        else call(head, argument)
+        else row("unit", head, bracket(argument))
     )
 
 

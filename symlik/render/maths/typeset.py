@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sympy import Basic, Expr, Indexed, Pow, S, Symbol, Tuple, ceiling, floor, sympify
+from sympy import Basic, Expr, Indexed, S, Symbol, Tuple, ceiling, floor, sympify
 
-from symlik.render.maths import arrangement, boxes, conditions, functions
-from symlik.render.maths.arrangement import Factor, is_long_mean, kind_of
+from symlik.render.maths import boxes, conditions, functions, terms
 from symlik.render.maths.boxes import (
     Accent,
     Atom,
@@ -17,24 +16,18 @@ from symlik.render.maths.boxes import (
     Fence,
     Fraction,
     Grid,
-    Root,
     Row,
     Script,
     bracket,
     call,
-    is_kind,
     is_row,
     is_symbol,
-    is_tall,
     joined,
     row,
 )
 from symlik.render.maths.names import name_box
-from symlik.render.maths.width import width
-
-# In ems. A longer exponent is written exp{...}, and a longer factor stands beside its fraction.
-LONGEST_EXPONENT = 6.0
-LONGEST_NUMERATOR = 12.0
+from symlik.render.maths.products import product_box
+from symlik.render.maths.terms import is_long_mean, kind_of
 
 
 def typeset(expr: Any) -> Box:
@@ -66,10 +59,10 @@ def _float(number: Expr) -> Box:
 
 
 def _sum(total: Expr) -> Box:
-    if arrangement.shared_number(total)[0].q > 1 and arrangement.size(total) < 12:
+    if terms.shared_number(total)[0].q > 1 and terms.size(total) < 12:
         return _product(total)
     items: list[Box] = []
-    for term in arrangement.ordered_terms(total):
+    for term in terms.ordered_terms(total):
         box = typeset(term)
         if isinstance(box, Row) and box.items[0] == boxes.NEGATIVE and len(box.items) == 2:
             items += [boxes.MINUS if items else boxes.NEGATIVE, box.items[1]]
@@ -79,78 +72,7 @@ def _sum(total: Expr) -> Box:
 
 
 def _product(product: Expr) -> Box:
-    parts = arrangement.quotient(product)
-    top, bottom = ([_factor(factor) for factor in side] for side in (parts.top, parts.bottom))
-    if bottom:
-        below = _side_by_side(bottom)
-        start = sum(isinstance(box, Grid) for box in top[:1] if kind_of(parts.top[0].base) == "binomial")
-        apart = (k for k in range(start, len(top)) if _stands_beside(parts.top[k], top[k], below))
-        end = next(apart, len(top))
-        top = [*top[:start], Fraction(_side_by_side(top[start:end]), below), *top[end:]]
-    box = _side_by_side(top)
-    return row("sum", boxes.NEGATIVE, bracket(box) if is_row(box, "sum") else box) if parts.negative else box
-
-
-def _stands_beside(factor: Factor, box: Box, below: Box) -> bool:
-    """(1/n) Σx and (n/2) log σ, but Σx/Σt and λˣ e^(−λ)/x!."""
-    kind = kind_of(factor.base)
-    if kind == "Indicator":
-        return True
-    if kind in ("gamma", "beta") or is_row(box, "sum"):
-        return False
-    if is_tall(below):
-        is_total = any(isinstance(part, BigOperator) for part in boxes.on_the_line(below))
-        return not is_total and (kind == "Sum" or width(box) > max(LONGEST_NUMERATOR, width(below)))
-    if kind == "log":
-        return factor.power == 1 and is_kind(below, "number")
-    return is_tall(box) or width(box) > max(LONGEST_NUMERATOR, width(below))
-
-
-def _side_by_side(factors: list[Box]) -> Box:
-    if len(factors) < 2:
-        return factors[0] if factors else boxes.ONE
-    items: list[Box] = []
-    for place, box in enumerate(factors, 1):
-        if is_row(box, "sum") or (items and isinstance(box, Fraction) and not isinstance(items[-1], Grid)):
-            box = bracket(box)
-        elif isinstance(box, Row) and box.kind == "call" and place < len(factors):
-            box = functions.closed(box)
-        items += [_gap(items[-1], box), box] if items else [box]
-    return Row(tuple(items), "product")
-
-
-def _gap(left: Box, right: Box) -> Box:
-    first = next(part for part in boxes.on_the_line(right) if not isinstance(part, Row | Script | Accent))
-    words = [boxes.is_word(left), boxes.is_word(right)]
-    if is_kind(first, "number") or all(words) or (words[0] and isinstance(first, Fence)):
-        return boxes.DOT
-    if isinstance(first, BigOperator) or is_kind(first, "function"):
-        return boxes.LOOSE
-    if any(words) or first == boxes.INDICATOR or is_row(left, "unit") or is_row(right, "unit"):
-        return boxes.THIN
-    raised = isinstance(left, Script) and left.above is not None and not is_kind(left.above, "number")
-    is_exponential = isinstance(right, Script) and right.base == functions.E
-    return (
-        boxes.LOOSE if raised or is_exponential or isinstance(left, Fraction | Root | Grid) else boxes.TIGHT
-    )
-
-
-def _factor(factor: Factor) -> Box:
-    base, power = factor.base, factor.power
-    if power == 1:
-        return Atom(str(base), "number") if base.is_Integer else typeset(base)
-    if power is S.Half and base is not S.Exp1:
-        return Root(typeset(base))
-    exponent = typeset(arrangement.exponent_form(power))
-    if base is not S.Exp1:
-        return functions.raised(typeset(base), exponent)
-    is_towering = any(
-        isinstance(part, Script) and part.base == functions.E for part in boxes.on_the_line(exponent)
-    )
-    is_layered = is_tall(exponent) and any(part.exp not in (1, -1) for part in power.atoms(Pow))
-    if width(exponent, small=True) > LONGEST_EXPONENT or is_towering or is_layered:
-        return Row((Atom("exp", "function"), Fence("{", exponent, "}")), "unit")
-    return Script(functions.E, above=exponent)
+    return product_box(product, typeset)
 
 
 def _indexed(observation: Indexed) -> Box:
@@ -162,8 +84,7 @@ def _with_own_index(term: Expr, index: Symbol) -> Expr:
     nested = [
         part
         for part in term.atoms(Expr)
-        if (kind_of(part) in ("Sum", "Product") or arrangement.is_statistic(part))
-        and part.args[1][0] == index
+        if (kind_of(part) in ("Sum", "Product") or terms.is_statistic(part)) and part.args[1][0] == index
     ]
     taken = {symbol.name for symbol in term.atoms(Symbol)}
     other = Symbol(next((name for name in "jklrs" if name not in taken), "j_1"), **index.assumptions0)
@@ -287,7 +208,7 @@ _RULES: dict[str, Callable[[Any], Box]] = {
     "Mul": _product,
     "Pow": _product,
     "exp": _product,
-    "Abs": lambda bars: Fence("|", typeset(arrangement.observation_first(bars.args[0])), "|"),
+    "Abs": lambda bars: Fence("|", typeset(terms.observation_first(bars.args[0])), "|"),
     "UnevaluatedExpr": lambda held: typeset(held.args[0]),
     "Sum": _series("Σ"),
     "Product": _series("Π"),
@@ -296,7 +217,7 @@ _RULES: dict[str, Callable[[Any], Box]] = {
     "Piecewise": _cases,
     "Tuple": _tuple,
     "Mean": _mean,
-    **dict.fromkeys(arrangement.ORDER_STATISTICS, _order_statistic),
+    **dict.fromkeys(terms.ORDER_STATISTICS, _order_statistic),
     "Hat": lambda hat: _accented(typeset(hat.args[0]), "hat"),
     "Named": _named,
     "Partial": lambda partial: _partial(*partial.args),

@@ -23,8 +23,9 @@ _WIDTHS = {
     for characters, ems in (
         ("ijl.,;:!'|′ \u2009", 0.3),
         ("frt()[]Is", 0.42),
-        ("0123456789acegoz/θ{}", 0.51),
-        ("mw+−×=<>≤≥≠∈≈∝", 0.86),
+        ("0123456789acegoz/θ{}", 0.5),
+        ("+−×=<>≤≥≠∈≈∝", 0.78),
+        ("mw", 0.86),
         ("MW∞→⇒⇔%@&", 1.1),
     )
     for character in characters
@@ -43,8 +44,11 @@ def text_width(text: str) -> float:
     )
 
 
-def width(box: Box | None, small: bool = False) -> float:
-    """`small` is the style of scripts, in which fractions are slashed and signs have no space around them."""
+def width(box: Box | None, small: bool = False, display: bool = True) -> float:
+    """`small` is the style of scripts, in which fractions are slashed and signs have no space around them.
+
+    Only in `display` style, which a fraction ends, do limits stand under their sign and not beside it.
+    """
     scale = _SCRIPT if small else 1.0
     match box:
         case Atom(text, "gap"):
@@ -52,20 +56,25 @@ def width(box: Box | None, small: bool = False) -> float:
         case Atom(text, kind):
             return scale * text_width(text) + (0.0 if small else _SPACE.get(kind, 0.0))
         case Row(items):
-            return sum(width(item, small) for item in (with_slashes(items) if small else items))
+            return sum(width(item, small, display) for item in (with_slashes(items) if small else items))
         case Fraction(top, bottom):
-            return width(slashed(box), small) if small else max(width(top), width(bottom)) + 0.3
+            return (
+                width(slashed(box), small)
+                if small
+                else max(width(part, display=False) for part in (top, bottom)) + 0.3
+            )
         case Script(base, below, above):
-            return width(base, small) + max(width(below, True), width(above, True)) + 0.06
+            return width(base, small, display) + max(width(below, True), width(above, True)) + 0.06
         case Root(body):
-            return width(body, small) + 1.05 * scale
+            return width(body, small, display) + 1.05 * scale
         case Fence(_, body):
-            return width(body, small) + (1.9 if is_tall(body) and not small else scale)
+            return width(body, small, display) + (1.7 if is_tall(body) and not small else scale)
         case Accent(body):
             return width(body, small)
         case BigOperator(sign, below, above, whole_sample):
             limits = 0.0 if small and whole_sample else max(width(below, True), width(above, True))
-            return scale * (1.4 if len(sign) == 1 else 2.0) + limits
+            own = scale * (1.5 if len(sign) == 1 else 2.0)
+            return max(own, limits) + 0.17 if display and not small and sign != "∫" else own + limits
         case Grid(rows):
             return (
                 sum(max(width(cell, small) for cell in column) + 1.0 for column in zip(*rows, strict=True))
