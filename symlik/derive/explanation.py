@@ -75,7 +75,7 @@ def _likelihood(derivation: Derivation) -> tuple[Block, ...]:
     form, params = derivation.form, derivation.declaration.params
     lead = "By independence, the likelihood is the product over the observations."
     if form.has_moving_support:
-        lead += " The support depends on the parameters, so its indicator is part of the likelihood."
+        lead += " The support moves, so its indicator is part of the likelihood."
     return (
         say(lead),
         show(Named("L", params), "=", likelihood(form)),

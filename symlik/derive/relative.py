@@ -67,5 +67,5 @@ def _recentred(mean: Average, best: dict[Symbol, Expr], problem: Problem) -> Exp
     slopes = (problem.mean(term.diff(param)).xreplace(best) for param in inside)
     if any(map(problem.holds_params, bends.values())) or not all(map(vanishes, slopes)):
         return mean
-    steps = (bend * (a - best[a]) * (b - best[b]) / 2 for (a, b), bend in bends.items())
+    steps = ((a - best[a]) * (b - best[b]) * (bend / 2) for (a, b), bend in bends.items())
     return Add(at_estimates(mean, best, problem), *steps)

@@ -99,7 +99,7 @@ def _working(line: Line, sign: Sign, value: Expr) -> tuple[Block, ...]:
         )
     return (
         say("The score in {} has no root, since it keeps one sign:", param),
-        show(*slope(line, with_positive_factors(line.score, line.facts)).parts, relation, S.Zero),
+        show(*slope(line, line.score, with_positive_factors(line.score, line.facts)).parts, relation, S.Zero),
         limit,
         show(Hat(param), "=", edge),
     )

@@ -15,7 +15,7 @@ from symlik.derive.mle.edges import is_finite_at
 from symlik.derive.mle.forms import neatest, with_positive_factors
 from symlik.derive.mle.problem import Bound, Line
 from symlik.derive.mle.roots import crossings, falling_root, kernel_polynomial
-from symlik.derive.mle.solution import Kind, Solution, estimate, log_likelihood_mark, slope
+from symlik.derive.mle.solution import Kind, Solution, estimate, log_likelihood_mark, slope, total
 from symlik.derive.mle.trials import is_broken_by_some_sample
 from symlik.render.blocks import Block, say, show
 from symlik.render.marks import Hat, Named
@@ -185,7 +185,7 @@ def angle(line: Line) -> Solution | None:
         show(
             Named(log_likelihood_mark(line).args[0], [line.param]),
             "=",
-            line.shown(line.objective),
+            total(line, line.objective),
             "+ constant",
         ),
         estimate(line, value),

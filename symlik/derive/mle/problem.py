@@ -281,8 +281,3 @@ class Line:
         if len(values) < 2:
             return values[0] if values else -side * S.Infinity
         return (Max if side > 0 else Min)(*values, evaluate=False)
-
-    def shown(self, mean: Expr) -> Expr:
-        """A mean over the rows as the total that the user sees."""
-        ledger = self.problem.ledger
-        return ledger.declaration.sample.size * ledger.shown(mean)

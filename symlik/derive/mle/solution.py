@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from sympy import Expr
+from sympy import Add, Expr, Mul, Sum
 
+from symlik.algebra.factoring import spread
 from symlik.algebra.inequality import Inequality
+from symlik.algebra.statistics import Mean
 from symlik.derive.mle.problem import Line
 from symlik.render.blocks import Block, Formula, show
 from symlik.render.marks import Hat, Named, Partial
@@ -37,9 +39,22 @@ def log_likelihood_mark(line: Line) -> Expr:
     return Named("ell" if first else "ell_p")
 
 
-def slope(line: Line, *forms: Expr) -> Formula:
-    """∂ℓ/∂θ = each distinct form of the mean score, shown as a total."""
-    shown = dict.fromkeys(line.shown(form) for form in forms)
+def total(line: Line, mean: Expr) -> Expr:
+    """A mean over the rows as the sum that the reader would get by differentiating ℓ."""
+    ledger, terms = line.problem.ledger, []
+    for term in Add.make_args(spread(ledger.shown(mean) * ledger.declaration.sample.size)):
+        means = [factor for factor in Mul.make_args(term) if isinstance(factor, Mean)]
+        terms.append(
+            term / means[0] * Sum(*means[0].args) / means[0].limits[0][2] if len(means) == 1 else term
+        )
+    return Add(*terms)
+
+
+def slope(line: Line, score: Expr, product: Expr | None = None) -> Formula:
+    """∂ℓ/∂θ = the total score, and again as a product if that shows its sign."""
+    ledger, shown = line.problem.ledger, [total(line, score)]
+    if product is not None and shown[0].is_Add:
+        shown.append(ledger.declaration.sample.size * ledger.shown(product))
     return show(
         Partial(log_likelihood_mark(line), line.param), *(part for form in shown for part in ("=", form))
     )
