@@ -12,7 +12,7 @@ from symlik.cli import options as o
 from symlik.cli.data.request import Request
 from symlik.cli.model_file import Recipe
 from symlik.cli.models import Known, assignments, build, number, recipe_of
-from symlik.cli.terminal import progress, show, show_json, tell
+from symlik.cli.terminal import progress, show, tell
 from symlik.errors import SymlikError
 from symlik.render.files import write_file
 
@@ -276,7 +276,7 @@ def families(
     ]
     found = found or [catalog.entry(search)]
     if as_json:
-        show_json([vars(entry) for entry in found])
+        show([vars(entry) for entry in found])
         return
     margin = max(len(entry.name) for entry in found) + 3
     for entry in found:

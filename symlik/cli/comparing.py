@@ -10,7 +10,7 @@ from symlik.cli.fitting import fit_chunk
 from symlik.cli.model_file import Recipe
 from symlik.cli.models import Known, build
 from symlik.cli.results import Outputs
-from symlik.cli.terminal import progress, show, show_json
+from symlik.cli.terminal import progress, show
 from symlik.comparison import compare
 from symlik.errors import SymlikError
 from symlik.fit import Fit
@@ -43,15 +43,11 @@ def run_compare(
     if failures:
         listed = Section("Not fitted", tuple(say("{}: {}", *failure) for failure in failures.items()))
         document = _extended(document, listed)
-    if outputs.as_json:
-        show_json(ranking.to_dict() | {"not_fitted": failures})
-    else:
-        show(document)
-
-    def draw(ax: object) -> None:
-        ranking.plot(ax=ax)
-
-    outputs.write(lambda: _extended(document, plots.figure(draw, "The models' relative likelihood.")), [draw])
+    show(ranking.to_dict() | {"not_fitted": failures} if outputs.as_json else document)
+    outputs.write(
+        lambda: _extended(document, plots.figure(ranking.plot, "The models' relative likelihood.")),
+        [ranking.plot],
+    )
 
 
 def _extended(document: Document, block: Block) -> Document:

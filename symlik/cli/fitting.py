@@ -11,7 +11,7 @@ from symlik.cli.data.table import Chunk, Table, open_table
 from symlik.cli.model_file import Recipe
 from symlik.cli.models import Known, build
 from symlik.cli.results import Outputs
-from symlik.cli.terminal import progress, show, show_json
+from symlik.cli.terminal import progress, show
 from symlik.errors import NoClosedFormError
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def run_fit(
             fit = fit_table(model, table, known, announce, local=local)
         announce("Finding the intervals")
         result = (fit.to_dict if outputs.as_json else fit.document)(targets=targets, **width)
-    (show_json if outputs.as_json else show)(result)
+    show(result)
     with progress("Writing"):
         panels = [partial(_draw, fit, target, width) for target in (*model.params, *targets)]
         outputs.write(lambda: fit.report(targets=targets, **width), panels)

@@ -20,12 +20,12 @@ def tell(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
-def show(result: Presentable) -> None:
-    print(result.text(width=min(shutil.get_terminal_size((100, 24)).columns, 120)))
-
-
-def show_json(content: Any) -> None:
-    print(json.dumps(_strict(content), indent=2, allow_nan=False))
+def show(result: Presentable | dict[str, Any] | list[Any]) -> None:
+    """Plain data is printed as JSON."""
+    if isinstance(result, dict | list):
+        print(json.dumps(_strict(result), indent=2, allow_nan=False))
+    else:
+        print(result.text(width=min(shutil.get_terminal_size((100, 24)).columns, 120)))
 
 
 def _strict(content: Any) -> Any:

@@ -74,6 +74,7 @@ NOTATION = [
     (shape * scale, "scale·shape", r"\mathrm{scale} \cdot \mathrm{shape}"),
     (Symbol("local"), "local", r"\mathrm{local}"),
     (Symbol("log_rate"), "log_rate", r"\mathrm{log\_rate}"),
+    (Symbol("mu_1_hat"), "μ̂₁", r"\hat{\mu}_{1}"),
     (Symbol("μ1"), "μ₁", r"\mu_{1}"),
     (Indicator(And(x > 0, x <= theta)), "1{0 < x ≤ θ}", r"\mathbf{1}\{0 < x \le \theta\}"),
     (Partial(Named("ell"), a, a), "∂²ℓ/∂a²", r"\frac{\partial^{2}\ell}{\partial a^{2}}"),
@@ -85,7 +86,7 @@ NOTATION = [
 
 ARRANGEMENT = [
     (exp(-((mu - x) ** 2) / (2 * sigma**2)) / (sigma * sqrt(2 * pi)), "[1/(σ√(2π))] exp{−(x − μ)²/(2σ²)}"),
-    (exp(-n * (mu - mean) ** 2 / (2 * sigma**2)), "exp{−n(μ − x̄)²/(2σ²)}"),
+    (exp(-n * (mean - mu) ** 2 / (2 * sigma**2)), "exp{−n(μ − x̄)²/(2σ²)}"),
     (second ** total(x) * first ** -total(x), "(λ₂/λ₁)^(Σxᵢ)"),
     (rate**x * exp(-rate) / factorial(x), "λ^x e^(−λ)/x!"),
     (total(x) * log(rate) - n * rate, "log(λ) Σxᵢ − nλ"),

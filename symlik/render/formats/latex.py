@@ -28,7 +28,10 @@ _PREAMBLE = r"""\documentclass[11pt,a4paper]{article}
 \setlength{\parskip}{1ex plus 0.3ex}
 \setlength{\emergencystretch}{\textwidth}
 \allowdisplaybreaks
+\relpenalty=9999
+\binoppenalty=9999
 \begin{document}
+\setlength{\abovedisplayshortskip}{6pt plus 3pt}
 """
 
 

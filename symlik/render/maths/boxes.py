@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 AtomKind: TypeAlias = Literal[
@@ -162,3 +162,17 @@ def with_slashes(items: tuple[Box, ...]) -> list[Box]:
             item = bracket(slashed(item)) if after in (TIGHT, LOOSE, THIN, DOT) else slashed(item)
         result.append(item)
     return result
+
+
+def levelled(box: Box) -> Box:
+    """The box with its fractions slashed, to stand inside another fraction."""
+    match box:
+        case Fraction():
+            return slashed(box)
+        case Row(items, kind):
+            return Row(tuple(map(levelled, with_slashes(items))), kind)
+        case Script(base):
+            return replace(box, base=levelled(base))
+        case Root(body) | Fence(_, body):
+            return replace(box, body=levelled(body))
+    return box

@@ -139,7 +139,7 @@ def _opened(box: Box, page: Page) -> Row | None:
             return Row((Atom(left, "bracket"), body, Atom(right, "bracket")), "unit")
         case Fraction(top, bottom):
             top = bracket(top) if is_row(top, "sum", "product", "call") else top
-            return Row((top, _SLASH, bracket(bottom)), "sum")
+            return Row((top, _SLASH, bottom if boxes.is_symbol(bottom) else bracket(bottom)), "sum")
         case Root(body):
             return _opened(Script(bracket(body), above=_HALF), page)
         case Script(base, below, above) if opened := _opened(base, page):

@@ -56,7 +56,9 @@ def _clause(part: Basic, typeset: Typeset) -> Box:
 
 def _chains(parts: Sequence[Basic], typeset: Typeset) -> list[Box]:
     inequalities = [part for part in parts if isinstance(part, Relational) and part.rel_op[0] in "<>"]
-    chains = [[part.lts, RELATIONS[part.rel_op.replace(">", "<")], part.gts] for part in inequalities]
+    chains: list[list[Any]] = [
+        [part.lts, RELATIONS[part.rel_op.replace(">", "<")], part.gts] for part in inequalities
+    ]
     lows = [chain[2] for chain in chains if kind_of(chain[2]) == "Smallest"]
     highs = [chain[0] for chain in chains if kind_of(chain[0]) == "Largest"]
     chains += [[low, "≤", high] for low in lows[:1] for high in highs[:1] if low.args == high.args]

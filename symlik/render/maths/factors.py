@@ -191,7 +191,7 @@ def _factor_key(factor: Factor) -> tuple[Any, ...]:
         (power is S.Half, 4),
         (kind_of(base) == "binomial", 0),
         (kind_of(base) in ("gamma", "beta"), 5),
-        (is_function, 8),
+        (is_function or isinstance(base, Product), 8),
         (base.is_number and not base.is_Add, 1),
         (size(base) == 1 and power.is_Number, 2),
         (power == 1, 3),

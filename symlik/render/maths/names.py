@@ -1,10 +1,11 @@
-"""How a declared name is written: theta_1 is θ₁, b0 is b₀, and a word stands upright."""
+"""How a declared name is written: theta_1 is θ₁, b0 is b₀, mu_hat is μ̂, and a word stands upright."""
 
 from __future__ import annotations
 
 import re
+from typing import Literal
 
-from symlik.render.maths.boxes import Atom, Box, Row, Script
+from symlik.render.maths.boxes import Accent, Atom, Box, Row, Script, is_symbol
 
 _SMALL = "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau"
 _SMALL += " upsilon phi chi psi omega"
@@ -15,7 +16,15 @@ LETTERS |= {"ell": "ℓ", "vartheta": "ϑ"}
 _SPELLINGS = LETTERS | {"epsilon": "ε", "lamda": "λ", "varphi": "φ", "µ": "μ"}
 
 
+def accented(box: Box, kind: Literal["hat", "bar"]) -> Box:
+    if isinstance(box, Script) and is_symbol(box):
+        return Script(accented(box.base, kind), box.below, box.above)
+    return Accent(box, kind)
+
+
 def name_box(name: str) -> Box:
+    if stem := re.fullmatch(r"(.+)_hat", name):
+        return accented(name_box(stem[1]), "hat")
     parts = re.fullmatch(r"([^\W\d_]+)(\d*)((?:_[^\W_]+)*)", name)
     if parts is None:
         return Atom(name, "name")

@@ -20,6 +20,7 @@ from symlik.render.maths.boxes import (
     is_kind,
     is_row,
     is_tall,
+    levelled,
     row,
 )
 from symlik.render.maths.conditions import Typeset
@@ -48,22 +49,23 @@ def _over(numerator: list[Factor], denominator: list[Factor], typeset: Typeset) 
     top = [_factor(factor, typeset) for factor in numerator]
     if not denominator:
         return top
-    below = _side_by_side([_factor(factor, typeset) for factor in denominator])
+    below = levelled(_side_by_side([_factor(factor, typeset) for factor in denominator]))
     if numerator and numerator[0].base is S.Exp1 and not any(factor.base.has(exp) for factor in denominator):
         return [Fraction(boxes.ONE, below), *top]
     start = int(bool(numerator) and kind_of(numerator[0].base) == "binomial")
     end = next((k for k in range(start, len(top)) if _stands_beside(numerator[k], top[k], below)), len(top))
-    return [*top[:start], Fraction(_side_by_side(top[start:end]), below), *top[end:]]
+    return [*top[:start], Fraction(levelled(_side_by_side(top[start:end])), below), *top[end:]]
 
 
 def _stands_beside(factor: Factor, box: Box, below: Box) -> bool:
     """(1/n) Σx and (n/2) log σ, but Σx/Σt and λˣ e^(−λ)/x!."""
     kind = kind_of(factor.base)
-    if kind in ("gamma", "beta", "Indicator") or is_row(box, "sum"):
+    if kind in ("gamma", "beta", "Indicator"):
         return False
+    if is_row(box, "sum"):
+        return width(box) > 2 * LONGEST_NUMERATOR > 4 * width(below)
     if is_tall(below):
-        is_total = any(isinstance(part, BigOperator) for part in boxes.on_the_line(below))
-        return not is_total and (kind == "Sum" or width(box) > max(LONGEST_NUMERATOR, width(below)))
+        return False
     if kind == "log":
         return factor.power == 1 and is_kind(below, "number")
     return is_tall(box) or width(box) > max(LONGEST_NUMERATOR, width(below))

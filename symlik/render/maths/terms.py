@@ -118,12 +118,13 @@ def holds_observation(expr: Basic) -> bool:
 
 
 def observation_first(difference: Expr) -> Expr:
-    """Of d and −d, the one to write inside a square or bars: x − μ, not μ − x."""
+    """Of d and −d, the one to write inside a square or bars: x − μ, but μ − x̄."""
     terms = Add.make_args(difference)
     signs = {is_negated(term) for term in terms if holds_observation(term)}
-    return (
-        -difference if difference.is_Add and (signs == {True} or all(map(is_negated, terms))) else difference
-    )
+    if not signs and len(terms) == 2 and any((-term).is_Symbol for term in terms):
+        signs = {not is_negated(term) for term in terms if is_statistic(term)}
+    is_backwards = signs == {True} or all(map(is_negated, terms))
+    return -difference if difference.is_Add and is_backwards else difference
 
 
 def shared_number(total: Expr) -> tuple[Expr, Expr]:

@@ -9,7 +9,6 @@ from sympy import Basic, Expr, Indexed, S, Symbol, Tuple, ceiling, floor, sympif
 
 from symlik.render.maths import boxes, conditions, functions, terms
 from symlik.render.maths.boxes import (
-    Accent,
     Atom,
     BigOperator,
     Box,
@@ -25,7 +24,7 @@ from symlik.render.maths.boxes import (
     joined,
     row,
 )
-from symlik.render.maths.names import name_box
+from symlik.render.maths.names import accented, name_box
 from symlik.render.maths.products import product_box
 from symlik.render.maths.terms import is_long_mean, kind_of
 
@@ -118,13 +117,7 @@ def _integral(integral: Expr) -> Box:
 
 
 def _mean(mean: Expr) -> Box:
-    return _product(mean) if is_long_mean(mean) else _accented(typeset(mean.args[0].base.label), "bar")
-
-
-def _accented(box: Box, kind: Any) -> Box:
-    if isinstance(box, Script) and is_symbol(box):
-        return Script(_accented(box.base, kind), box.below, box.above)
-    return Accent(box, kind)
+    return _product(mean) if is_long_mean(mean) else accented(typeset(mean.args[0].base.label), "bar")
 
 
 def _order_statistic(statistic: Expr) -> Box:
@@ -218,7 +211,7 @@ _RULES: dict[str, Callable[[Any], Box]] = {
     "Tuple": _tuple,
     "Mean": _mean,
     **dict.fromkeys(terms.ORDER_STATISTICS, _order_statistic),
-    "Hat": lambda hat: _accented(typeset(hat.args[0]), "hat"),
+    "Hat": lambda hat: accented(typeset(hat.args[0]), "hat"),
     "Named": _named,
     "Partial": lambda partial: _partial(*partial.args),
     "Operator": _operator,
