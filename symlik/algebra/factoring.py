@@ -54,6 +54,12 @@ def times(number: Expr, expr: Expr) -> Expr:
     return number * expr
 
 
+def without_content(expr: Add) -> tuple[Expr, Expr]:
+    """2*a - 2*b  ->  2 and a - b. A sum such as 1 + a/2 already reads well, and stays."""
+    has_unit = any(abs(term.as_coeff_Mul()[0]) == 1 for term in expr.args)
+    return (S.One, expr) if has_unit else expr.primitive()
+
+
 def spread(expr: Expr) -> Expr:
     """Multiply products into sums, leaving the insides of powers and functions alone."""
     if expr.is_Add:

@@ -18,6 +18,11 @@ class Inequality:
     strict: bool
     when: Basic = S.true
 
+    @classmethod
+    def beyond(cls, value: Expr, other: Expr, side: int, strict: bool) -> Inequality:
+        """That `value` is above `other` for side 1, and below it for side -1."""
+        return cls(value, other, strict) if side > 0 else cls(other, value, strict)
+
     @property
     def gap(self) -> Expr:
         return self.greater - self.lesser

@@ -26,7 +26,7 @@ from sympy import (
 )
 from sympy.core.relational import Relational
 
-from symlik.algebra.factoring import factored, factors_of
+from symlik.algebra.factoring import factored, factors_of, without_content
 from symlik.algebra.signs import Facts
 from symlik.algebra.statistics import Indicator
 
@@ -89,9 +89,8 @@ class _Splitter:
             return None
         number, factors = factors_of(expr)
         if len(factors) == 1 and factors[0][1] == 1:
-            content, primitive = expr.primitive()
-            has_unit = any(abs(term.as_coeff_Mul()[0]) == 1 for term in expr.args)
-            return None if has_unit or content == 1 else (content, primitive)
+            content, primitive = without_content(expr)
+            return None if content == 1 else (content, primitive)
         sums = [factor for factor, _ in factors if factor.is_Add]
         tangled = any(f.free_symbols & self.params and f.free_symbols - self.params for f in sums)
         taken_out = any(power > 0 for factor, power in factors if not factor.is_Add) or len(sums) > 1
@@ -105,7 +104,7 @@ class _Splitter:
 
     def _whole(self, expr: Expr, nonnegative: bool) -> Expr:
         if (gammas := self._as_gammas(expr)) is not None:
-            return Add(*(power * loggamma(argument) for argument, power in gammas))
+            return Add(*(power * _log_gamma(argument) for argument, power in gammas))
         sign = 1 if nonnegative else self.facts.sign(expr).direction
         return log(sign * expr) if sign else log(Abs(expr))
 
@@ -156,6 +155,11 @@ class _Splitter:
         if any(slope.free_symbols & gap.free_symbols for slope in slopes):
             return expr
         return factored((slopes[0] + slopes[1]) / 2) * gap + factored((slopes[0] - slopes[1]) / 2) * Abs(gap)
+
+
+def _log_gamma(argument: Expr) -> Expr:
+    # SymPy's loggamma would apply the duplication formula to half an integer symbol.
+    return log(gamma(argument)) if argument.is_rational else loggamma(argument)
 
 
 def _scaled(scale: Expr, logs: Expr) -> Expr:

@@ -83,7 +83,7 @@ class Facts:
                 found += [Inequality(part.lhs, part.rhs, False), Inequality(part.rhs, part.lhs, False)]
             elif isinstance(part, Ne):
                 if side := self.sign(part.lhs - part.rhs).direction:
-                    found.append(Inequality(*part.args[::side], True))
+                    found.append(Inequality.beyond(part.lhs, part.rhs, side, True))
             elif isinstance(part, Relational):
                 found.append(Inequality(part.gts, part.lts, "=" not in part.rel_op))
         return self.assuming(*map(_tightened, found))
@@ -133,12 +133,18 @@ class Facts:
         if isinstance(expr, Piecewise):
             return self._piecewise_sign(expr)
         if isinstance(expr, Max | Min):
-            return reduce(or_, (self._where_chosen(expr, choice).sign(choice) for choice in expr.args))
+            return self._by_cases(expr, expr)
         return Sign.POSITIVE if isinstance(expr, exp) else function_sign(expr, self)
 
-    def _where_chosen(self, extreme: Max | Min, choice: Expr) -> Facts:
-        pairs = [(choice, other)[:: 1 if isinstance(extreme, Max) else -1] for other in extreme.args]
-        return self.assuming(*(Inequality(greater, lesser, False) for greater, lesser in pairs))
+    def _by_cases(self, expr: Expr, kink: Abs | Max | Min) -> Sign:
+        """Take each argument that the kink may choose, where it does choose it."""
+        choices = (kink.args[0], -kink.args[0]) if isinstance(kink, Abs) else kink.args
+        side, signs = -1 if isinstance(kink, Min) else 1, []
+        for choice in choices:
+            wins = [Inequality.beyond(choice, other, side, False) for other in choices if other != choice]
+            if not any(self.negative(win.gap) for win in wins):
+                signs.append(self.assuming(*wins).sign(expr.xreplace({kink: choice})))
+        return reduce(or_, signs) if signs else Sign.UNKNOWN
 
     def _piecewise_sign(self, expr: Piecewise) -> Sign:
         signs, facts = [], self
@@ -177,17 +183,11 @@ class Facts:
             )
             if (sign := sign & self.sign(Mul(*powers) - 1)).settled:
                 return sign
-        if (bars := _outer_absolute_value(expr)) is not None:
-            return sign & reduce(or_, (self._on_one_side(expr, bars, side) for side in (1, -1)))
+        if (kink := _first_kink(expr)) is not None:
+            return sign & self._by_cases(expr, kink)
         if self._relevant(expr):
             return sign & self._charted_sign(expr)
         return sign & sum_sign(expr, Facts(depth=self.depth - 1))
-
-    def _on_one_side(self, expr: Expr, bars: Abs, side: int) -> Sign:
-        inside = side * bars.args[0]
-        if self.negative(inside):
-            return self._on_one_side(expr, bars, -side)
-        return self.assuming(Inequality(inside, S.Zero, False)).sign(expr.xreplace({bars: inside}))
 
     def _stated_sign(self, expr: Expr) -> Sign:
         """The sign of an expression that is a multiple of a given gap, linear or not."""
@@ -236,8 +236,8 @@ def _is_assumed(gap: Expr, strict: bool) -> bool:
     return bool(lone and (gap.is_positive if strict else gap.is_nonnegative))
 
 
-def _outer_absolute_value(expr: Expr) -> Abs | None:
-    return None if _binders(expr) else min(expr.atoms(Abs), key=default_sort_key, default=None)
+def _first_kink(expr: Expr) -> Abs | Max | Min | None:
+    return None if _binders(expr) else min(expr.atoms(Abs, Max, Min), key=default_sort_key, default=None)
 
 
 def _binders(expr: Basic) -> list[Expr]:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from sympy import Eq, Or, Piecewise, binomial, factorial, true
+from sympy import Eq, Or, Piecewise, S, binomial, factorial, true
 
 from symlik.declare.declaration import Declaration
 from symlik.declare.mass import TOLERANCE, Integrator, Mass
@@ -53,6 +53,9 @@ def check_sign(law: Declaration) -> None:
     for point, mass in masses(law):
         for x in _suspects(mass):
             values = {**point, law.variable: x}
+            # A node next to an edge may have been rounded across it.
+            if any((precise_value(edge.gap, values) or 0) < 0 for edge in law.support if edge.when is S.true):
+                continue
             found = precise_value(law.density, values)
             if leaves_the_reals(law.density, values) if found is None else found < -1e-300:
                 fault = "is not a real number" if found is None else f"is negative ({found:.4g})"

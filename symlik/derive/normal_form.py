@@ -31,7 +31,7 @@ class Edge:
 
     def inequality(self, statistic: Expr) -> Inequality:
         """The condition on a value of the statistic, such as its extreme in the sample."""
-        return Inequality(*(self.bound, statistic)[:: 1 if self.upper else -1], strict=False)
+        return Inequality.beyond(self.bound, statistic, 1 if self.upper else -1, strict=False)
 
 
 @dataclass(frozen=True)

@@ -80,9 +80,7 @@ def main():
     print(
         f"{len(builders)} models; symlik solves {len(closed)} in closed form, and SymPy {len(both)} of those"
     )
-    print(
-        f"mle() on the {len(both)}: median {1e3 * ours:.0f} ms against {1e3 * theirs:.0f} ms, {theirs / ours:.1f}×"
-    )
+    print(f"mle() on those: median {1e3 * ours:.0f} ms against {1e3 * theirs:.0f} ms, {theirs / ours:.1f}×")
     whole = {name: timed(explained, build, OWN_SECONDS) for name, build in builders.items()}
     seconds = sorted((time, str(name)) for name, (time, _) in whole.items())
     print(f"explain(): median {seconds[len(seconds) // 2][0]:.2f} s; slowest", seconds[:-4:-1])

@@ -165,3 +165,18 @@ def test_invariance():
     assert product.evaluate(product.mle_of("a b"), X) == pytest.approx(1 / X.mean())
     with pytest.raises(sl.NotIdentifiedError):
         product.mle_of("a + b")
+
+
+def test_an_edge_rounded_outwards_does_not_refuse_the_density():
+    model = sl.Model("1 - abs(x - t)", "t - 1 < x < t + 1", "t")
+    assert model.evaluate(model.likelihood(), [0.25], {"t": 0}) == pytest.approx(0.75)
+
+
+def test_two_edges_that_push_the_same_way():
+    model = sl.Model("t/(t^2 - 1)", "1/t < x < t", "t > 1")
+    assert estimates(model, [0.25, 1.5, 3.0]) == pytest.approx({"t": 4})
+
+
+def test_a_whole_number_median():
+    model = sl.Model("(1 - p)/(1 + p) * p^abs(x - m)", params="0 < p < 1, m", discrete=True, integers="m")
+    assert estimates(model, [1, 2, 5, 9])["m"] in (2, 3, 4, 5)

@@ -57,12 +57,24 @@ def _normal_profile(mu):
 @pytest.mark.parametrize(
     ("family", "name", "profile", "best", "bracket"),
     [
-        ("exponential", "rate", lambda r: scipy.stats.expon.logpdf(X, 0, 1 / r).sum(), 1 / X.mean(), (1e-3, 9)),
+        (
+            "exponential",
+            "rate",
+            lambda r: scipy.stats.expon.logpdf(X, 0, 1 / r).sum(),
+            1 / X.mean(),
+            (1e-3, 9),
+        ),
         ("normal", "mu", _normal_profile, X.mean(), (-9, 9)),
         ("normal", "sigma", lambda s: scipy.stats.norm.logpdf(X, X.mean(), s).sum(), X.std(), (0.1, 9)),
-        ("rayleigh", "sigma", lambda s: scipy.stats.rayleigh.logpdf(X, 0, s).sum(), np.sqrt(np.mean(X**2) / 2), (0.1, 9)),
+        (
+            "rayleigh",
+            "sigma",
+            lambda s: scipy.stats.rayleigh.logpdf(X, 0, s).sum(),
+            np.sqrt(np.mean(X**2) / 2),
+            (0.1, 9),
+        ),
     ],
-)  # fmt: skip
+)
 def test_interval_formulas_agree_with_root_finding(family, name, profile, best, bracket):
     model = sl.family(family)
     want = [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from symlik.algebra.gate import attempt
 from symlik.derive.mle.assembly import assembled, back_substituted
-from symlik.derive.mle.modes import single_mode
+from symlik.derive.mle.modes import single_mode, single_mode_up_to_scale
 from symlik.derive.mle.problem import Problem
 from symlik.derive.mle.result import Estimator, MaximumLikelihood
 from symlik.derive.mle.search import Elimination, eliminate
@@ -30,6 +30,7 @@ def _derive(form: NormalForm) -> MaximumLikelihood | None:
     if elimination.stages[-1].params:
         # A proof at any stage will do, since a profile's peaks are those of the whole.
         mode = next(filter(None, map(single_mode, reversed(elimination.stages))), None)
+        mode = mode or single_mode_up_to_scale(problem, elimination.stages[-1].params)
         if mode:
             elimination = solved_jointly(problem, mode) or elimination
         elif found := unbounded(form):

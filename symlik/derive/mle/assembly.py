@@ -21,7 +21,7 @@ from symlik.render.marks import Hat, Named
 
 def back_substituted(elimination: Elimination) -> dict[Symbol, Expr]:
     """Each solution in terms of the data and of whatever stayed unsolved."""
-    last, values = elimination.stages[-1], {}
+    last, values = elimination.stages[-1], dict[Symbol, Expr]()
     for solution in reversed(elimination.solutions):
         value = last.ledger.settle(solution.value.xreplace(values), last.rows)
         values[solution.line.param] = last.ledger.with_shortest_shares(neatest(value, last.facts_for(value)))

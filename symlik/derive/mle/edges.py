@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from sympy import Expr, Interval, S
 
 from symlik.algebra.factoring import vanishes
@@ -12,7 +14,7 @@ from symlik.declare.support import solve_for
 from symlik.derive.mle.forms import with_positive_factors
 from symlik.derive.mle.problem import Line
 from symlik.derive.mle.solution import Solution, estimate, slope
-from symlik.derive.mle.trials import signs_seen
+from symlik.derive.mle.trials import is_broken_by_some_sample, signs_seen
 from symlik.render.blocks import Block, say, show
 from symlik.render.marks import Hat
 
@@ -41,15 +43,31 @@ def monotone(line: Line) -> Solution | None:
     """The score keeps one sign  ->  the edge towards which the likelihood rises."""
     sign = _score_sign(line)
     side = -sign.direction
-    bounds = line.bounds(side) if side else ()
-    if not bounds or not is_finite_at(line, side):
+    if not side or not line.bounds(side):
         return None
-    value = line.end(side)
+    line, requires = _without_idle_poles(line, side)
+    if not is_finite_at(line, side):
+        return None
+    bounds, value = line.bounds(side), line.end(side)
     if len(bounds) > 1 and line.problem.holds_params(value):
         return None
-    known = [Inequality(*(value, bound.value)[::side], strict=False) for bound in bounds if len(bounds) > 1]
+    known = [Inequality.beyond(value, bound.value, side, strict=False) for bound in bounds if len(bounds) > 1]
     working = _working(line, sign, value)
-    return Solution(line, "boundary", value, working, known=tuple(known), unique=sign.strict or None)
+    return Solution(line, "boundary", value, working, requires, tuple(known), unique=sign.strict or None)
+
+
+def _without_idle_poles(line: Line, side: int) -> tuple[Line, tuple[Inequality, ...]]:
+    """Drop a constraint at which the likelihood is infinite, if the data seem always to keep clear of it."""
+    problem, bounds = line.problem, line.bounds(side)
+    if len(bounds) != 2 or problem.holds_params(line.end(side)):
+        return line, ()
+    fixed, moving = sorted(bounds, key=lambda bound: bound.from_data)
+    clear = Inequality.beyond(moving.value, fixed.value, side, strict=True)
+    if plain_limit(line.objective, line.param, fixed.value) is not None or is_broken_by_some_sample(
+        problem, clear
+    ):
+        return line, ()
+    return Line(replace(problem, given=(*problem.given, clear)), line.param), (clear,)
 
 
 def _score_sign(line: Line) -> Sign:

@@ -40,7 +40,11 @@ def quantile(line: Line) -> Solution | None:
     if problem.holds_params(share) or not all(map(problem.rows.facts.positive, (weight, share, 1 - share))):
         return None
     ends = [ledger.reduce(kind, statistic, problem.rows, share) for kind in (Quantile, UpperQuantile)]
-    middle = ledger.reduce(Median, statistic, problem.rows) if share == S.Half else ends[0]
+    middle = (
+        ledger.reduce(Median, statistic, problem.rows)
+        if share == S.Half and not param.is_integer
+        else ends[0]
+    )
     facts = problem.facts_for(line.objective, middle, *ends)
     solved = [isolate(level, value, param, facts) for value in (middle, *ends)]
     found = [root for root in solved if root and not root.requires]
@@ -90,7 +94,7 @@ def is_at_an_observation(problem: Problem, param: Symbol) -> bool:
         return False
     sides = []
     for side in (1, -1):
-        own = facts.assuming(Inequality(*(x, param)[::side], strict=True))
+        own = facts.assuming(Inequality.beyond(x, param, side, strict=True))
         branch = _resolved(row, own)
         if not is_smooth(branch, param, own):
             return False

@@ -24,11 +24,11 @@ from sympy import (
     floor,
 )
 
-from symlik.algebra.factoring import factored
+from symlik.algebra.factoring import factored, without_content
 from symlik.algebra.inequality import Inequality
 from symlik.algebra.separation import linear_parts, separate
 from symlik.algebra.signs import Facts
-from symlik.algebra.statistics import Average, Largest, Mean, Reduction, Smallest
+from symlik.algebra.statistics import Average, Largest, Mean, Median, Reduction
 from symlik.derive.likelihood import size
 from symlik.derive.mle.partitions import Partition, partition_of
 from symlik.derive.normal_form import NormalForm
@@ -71,12 +71,12 @@ class Ledger:
         entry = Entry(kind, term, extra)
         if entry not in self._symbols:
             sign = rows.facts.sign(term)
-            integer = {"integer": True} if kind in (Smallest, Largest) and term.is_integer else {}
+            integer = {"integer": True} if kind not in (Mean, Median) and term.is_integer else {}
             # The smallest count is often zero, so nothing strict is assumed of it.
             strict = sign.strict or not integer or (kind is Largest) == (sign.direction > 0)
             symbol = self._enter(entry, sign.direction, strict, **integer)
             if sign.direction and strict and not sign.strict:
-                self.exceptions.append(Inequality(*(symbol, S.Zero)[:: sign.direction], strict=True))
+                self.exceptions.append(Inequality.beyond(symbol, S.Zero, sign.direction, strict=True))
         return self._symbols[entry]
 
     def name(self, expr: Expr, facts: Facts) -> Expr:
@@ -155,7 +155,7 @@ class Ledger:
         for factor in Mul.make_args(term):
             base, power = factor.as_base_exp()
             if base.is_Add and power.is_Integer:
-                content, base = base.primitive() if power > 0 else (S.One, base)
+                content, base = without_content(base)
                 sense, factor = sense * content**power, base**power
                 row_terms = [part for part in base.args if part.free_symbols & self.columns]
                 reversed_ = all(part.could_extract_minus_sign() for part in row_terms)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from sympy import Add, Basic, Dummy, Expr, Matrix, Symbol, cosh, default_sort_key, exp, sinh, tanh
@@ -36,6 +36,20 @@ def single_mode(problem: Problem) -> SingleMode | None:
         if found := proof(problem):
             return found
     return None
+
+
+def single_mode_up_to_scale(first: Problem, left: tuple[Symbol, ...]) -> SingleMode | None:
+    """c(σ)*g(b) + h(σ), with c of one sign: a peak in b is the same for every σ, as in least squares."""
+    terms = [term for term in Add.make_args(first.row) if term.has(*left)]
+    if len(terms) != 1 or len(left) == len(first.params):
+        return None
+    scale, shape = terms[0].as_independent(*left, as_Add=False)
+    others = set(first.params) - set(left)
+    coupled = any(limit.symbols & others and limit.symbols & set(left) for limit in first.region)
+    sign = first.rows.facts.sign(scale)
+    if coupled or shape.has(*others) or not sign.strict or scale.has(*first.ledger.columns):
+        return None
+    return _concave_rows(replace(first, row=sign.direction * shape, params=left))
 
 
 def _natural_parameters(problem: Problem) -> SingleMode | None:

@@ -52,7 +52,7 @@ def _within_range(ledger: Ledger, symbol: Symbol, rows: Rows) -> Iterator[Inequa
             ):
                 continue
             strict = not (x.is_integer and entry.kind is not Mean)
-            yield Inequality(*(symbol, value)[::side], strict=strict)
+            yield Inequality.beyond(symbol, value, side, strict=strict)
 
 
 def _within_cell(ledger: Ledger, symbol: Symbol, guard: Indicator, rows: Rows) -> Iterator[Inequality]:
@@ -60,7 +60,7 @@ def _within_cell(ledger: Ledger, symbol: Symbol, guard: Indicator, rows: Rows) -
     inside, facts = ledger.entries[symbol].term.xreplace({guard: S.One}), rows.facts.given(guard.args[0])
     for level in sorted(({S.One} | guard.atoms(Number)) - {0}, reverse=True):
         if side := facts.sign(inside - level).direction:
-            yield Inequality(*(symbol, level * ledger.mean(guard, rows))[::side], strict=True)
+            yield Inequality.beyond(symbol, level * ledger.mean(guard, rows), side, strict=True)
 
 
 @lru_cache(maxsize=256)
@@ -80,6 +80,6 @@ def _compare(ledger: Ledger, first: Symbol, second: Symbol) -> Iterator[Inequali
     if not outer.free_symbols & ledger.columns and not isinstance(other.term, Indicator):
         bend = outer.diff(inner, 2).xreplace({inner: other.term})
         if is_smooth(one.term, x, facts) and (side := facts.sign(bend).direction):
-            yield Inequality(*(first, outer.xreplace({inner: second}))[::side], strict=True)
+            yield Inequality.beyond(first, outer.xreplace({inner: second}), side, strict=True)
     if one.term.is_Symbol and other.term.is_Symbol and facts.nonnegative(one.term - other.term):
         yield Inequality(first, second, strict=True)

@@ -30,7 +30,8 @@ def single_peak(line: Line) -> Solution | None:
         root = isolate(crossing.kernel, crossing.level, line.param, facts)
         if root is None or root.direction * crossing.direction < 0:
             continue
-        value, requires, kind = root.value, root.requires, "interior"
+        kind: Kind = "interior"
+        value, requires = root.value, root.requires
         if requires and line.problem.holds_params(value):
             return None
         if any(is_broken_by_some_sample(line.problem, need) for need in requires):
@@ -60,7 +61,7 @@ def within_bounds(peak: Solution, facts: Facts, crossing: Expr | None = None) ->
     line, value, requires, clipped = peak.line, peak.value, list(peak.requires), False
     for side, extreme in ((1, Max), (-1, Min)):
         for bound in line.bounds(side):
-            feasible = Inequality(*(peak.value, bound.value)[::side], strict=False)
+            feasible = Inequality.beyond(peak.value, bound.value, side, strict=False)
             if _rises_from(line, bound, side, crossing) or facts.proves(feasible):
                 continue
             if line.problem.holds_params(peak.value) or line.problem.holds_params(bound.value):
@@ -119,7 +120,9 @@ def best_candidate(line: Line) -> Solution | None:
     if len(parts) == 3:
         root, discriminant = falling_root(parts[2], parts[1], parts[0], line)
         inside = [
-            Inequality(*(root, bound.value)[::side], True) for side in (1, -1) for bound in line.bounds(side)
+            Inequality.beyond(root, bound.value, side, True)
+            for side in (1, -1)
+            for bound in line.bounds(side)
         ]
         needs = [Inequality(discriminant, S.Zero, True), *inside]
         candidates.insert(0, (root, And(*(need.relation() for need in needs if not facts.proves(need)))))

@@ -145,7 +145,9 @@ def _lambert_branch(line: Line, kernel: Expr, a: Expr, b: Expr, d: Expr) -> Iter
     side = facts.sign(kernel).direction
     if factored(b + d) == 0 and facts.negative(shift) and facts.negative(side * (shift + 1)):
         branch = LambertW(z, evaluate=False) if side > 0 else LambertW(z, -1, evaluate=False)
-        level = ledger.name(branch - shift, facts.assuming(Inequality(*(branch, shift)[::side], strict=True)))
+        level = ledger.name(
+            branch - shift, facts.assuming(Inequality.beyond(branch, shift, side, strict=True))
+        )
         spurious = say("One branch gives {} = 0, which is not feasible, so the root is on the other.", kernel)
-        known = (Inequality(*(level, S.Zero)[::side], strict=True),)
+        known = (Inequality.beyond(level, S.Zero, side, strict=True),)
         yield Crossing(kernel, level, -side * slope.direction, (opening, equation, spurious), known)

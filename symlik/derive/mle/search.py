@@ -33,7 +33,7 @@ class Elimination:
 
 def eliminate(problem: Problem, keep: Symbol | None = None) -> Elimination:
     """Solve for as many parameters as the rules can, except `keep`."""
-    solutions, stages = [], [problem]
+    solutions, stages = list[Solution](), [problem]
     while problem.params and (solution := _next_solution(problem, keep)):
         value, line = solution.value, solution.line
         is_needed_again = len(problem.params) > 1 and size(value) > 1

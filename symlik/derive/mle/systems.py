@@ -13,7 +13,7 @@ from symlik.derive.mle.modes import SingleMode
 from symlik.derive.mle.problem import Problem
 from symlik.derive.mle.search import Elimination
 from symlik.derive.mle.solution import Solution, estimate, slope
-from symlik.render.blocks import say, show
+from symlik.render.blocks import Block, say, show
 
 HIGHEST_DEGREE = 2
 
@@ -22,7 +22,7 @@ def solved_jointly(problem: Problem, mode: SingleMode) -> Elimination | None:
     if not (root := _joint_root(problem)):
         return None
     lines = problem.lines
-    working = (
+    working: tuple[Block, ...] = (
         say("Set every derivative to zero:"),
         *(show(*slope(line, line.score).parts, "=", S.Zero) for line in lines.values()),
         say("These equations have the feasible solution"),
@@ -39,9 +39,11 @@ def _joint_root(problem: Problem) -> dict[Symbol, Expr] | None:
     params, lines = problem.params, problem.lines.values()
     if not 2 <= len(params) <= 3 or any(param.is_integer for param in params) or problem.tangled:
         return None
-    if not all(line.is_separated and line.is_smooth and line.crossing is not None for line in lines):
+    equations = [
+        line.crossing for line in lines if line.is_separated and line.is_smooth and line.crossing is not None
+    ]
+    if len(equations) < len(params):
         return None
-    equations = [line.crossing for line in lines]
     polynomials = [equation.as_poly(*params) for equation in equations]
     if not all(p is not None and p.total_degree() <= HIGHEST_DEGREE for p in polynomials):
         return None

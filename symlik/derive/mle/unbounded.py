@@ -127,7 +127,9 @@ def _diverges(form: NormalForm, anchor: _Anchor, path: Path, point: Path) -> Unb
     peak, other = (value_at(row, at) for row in rows)
     if peak is None or other is None or peak < 0.05 * _LATE or other < -0.1 * _LATE:
         return None
-    if not attempt(lambda: _is_feasible(form, path, extreme, side) and _is_proved(*rows, form.facts), 3.0):
+    if not attempt(
+        lambda: _is_feasible(form, path, extreme, side) and _is_proved(rows[0], rows[1], form.facts), 3.0
+    ):
         return None
     return _explained(form, anchor, path, extreme, side)
 

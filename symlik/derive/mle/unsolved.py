@@ -67,8 +67,11 @@ def _profile_score(elimination: Elimination, param: Symbol) -> Expr:
     """Where the other scores vanish, the profile's slope is the partial derivative, which is shorter."""
     last = elimination.stages[-1]
     roots = list(takewhile(lambda solution: solution.kind == "interior", reversed(elimination.solutions)))
-    if not roots or last.lines[param].is_separated or not any(last.holds_params(s.value) for s in roots):
-        return last.lines[param].score
+    line = last.lines[param]
+    if not any(last.holds_params(solution.value) for solution in roots):
+        return line.score
+    if line.is_separated and size(line.score) <= LONGEST_PROFILE_SCORE:
+        return line.score
     partial = score = roots[-1].line.problem.lines[param].score
     for solution in reversed(roots):
         score = score.xreplace({solution.line.param: solution.value})
