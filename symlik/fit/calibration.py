@@ -1,0 +1,64 @@
+"""From a cutoff or a confidence to the relative likelihood at which a region ends."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+from numbers import Real
+from typing import Any, Literal, NamedTuple
+
+from scipy.special import chdtri
+
+from symlik.errors import DataError
+
+DEFAULT_CUTOFF = math.exp(-0.5 * 3.841458820694124)
+"""14.65%: for one regular target, 95% confidence."""
+Side = Literal["lower", "upper"] | None
+
+
+class Level(NamedTuple):
+    cutoff: float
+    confidence: float | None = None
+    calibration: Literal["exact", "asymptotic", "simulation"] | None = None
+    """How the cutoff follows from the confidence. None for a plain likelihood region."""
+    df: int | None = None
+
+    @property
+    def drop(self) -> float:
+        return -math.log(self.cutoff)
+
+    def describe(self, noun: str) -> str:
+        """Such as "95% confidence interval (asymptotic: χ² with 1 degree of freedom, cutoff 0.1465)"."""
+        if self.confidence is None:
+            return f"{100 * self.cutoff:.4g}% likelihood {noun}"
+        law = f": {chi_squared(self.df)}" if self.df and self.calibration != "simulation" else ""
+        return f"{100 * self.confidence:.6g}% confidence {noun} ({self.calibration}{law}, cutoff {self.cutoff:.4g})"
+
+
+def chi_squared(df: int) -> str:
+    return f"χ² with {df} degree{'s' * (df > 1)} of freedom"
+
+
+def check_request(cutoff: Any, confidence: Any, side: Any = None) -> None:
+    if cutoff is not None and confidence is not None:
+        raise DataError("Give cutoff= (a relative likelihood) or confidence= (a coverage), not both.")
+    for name, value, example in (("cutoff", cutoff, "1/8"), ("confidence", confidence, "0.95")):
+        if value is not None and not ((type(value) is float or isinstance(value, Real)) and 0 < value < 1):
+            raise DataError(
+                f"{name} is {value!r:.40}. Give a number strictly between 0 and 1, such as {example}."
+            )
+    if side not in (None, "lower", "upper"):
+        raise DataError(f'side is {side!r:.40}. Give "lower" or "upper", or leave it out for both ends.')
+    if side and confidence is not None and confidence <= 0.5:
+        raise DataError(f"A one-sided bound needs a confidence above 0.5, not {confidence}.")
+
+
+def by_cutoff(cutoff: float | None) -> Level:
+    return Level(DEFAULT_CUTOFF if cutoff is None else float(cutoff))
+
+
+@lru_cache(maxsize=256)
+def by_chi_squared(confidence: float, df: int, exact: bool, one_sided: bool = False) -> Level:
+    """A regular target errs to each side equally. At a moving edge all the error is on one side already."""
+    tail = (1 - confidence) * (2 if one_sided and df == 1 else 1)
+    return Level(math.exp(-0.5 * chdtri(df, tail)), float(confidence), "exact" if exact else "asymptotic", df)

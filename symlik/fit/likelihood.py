@@ -1,0 +1,199 @@
+"""One model on one data set, or on a batch of them, as the surfaces that inference works on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from symlik.errors import DataError
+from symlik.infer import lanes
+from symlik.infer.lanes import ONE, Lane, Vector
+from symlik.infer.ranges import Range
+from symlik.infer.starts import scales_of
+from symlik.infer.surface import Function, Surface
+from symlik.kernels.likelihood.careful import Base, CarefulSum, base_of
+from symlik.kernels.likelihood.compiled import CompiledModel
+from symlik.kernels.likelihood.domain import Domain
+from symlik.kernels.likelihood.kernel import Kernel
+from symlik.kernels.likelihood.moments import Moments
+from symlik.kernels.likelihood.summary import LANDMARK_ROWS, Summary, landmarks_of
+from symlik.kernels.likelihood.sums import BoundSum, moments_of
+from symlik.kernels.likelihood.table import Block, Rows, Table, collapsed
+
+
+class Likelihood:
+    """The `Landscape` of infer/surface.py. Hold `np.errstate(all="ignore")` while making or using one."""
+
+    def __init__(
+        self,
+        model: CompiledModel,
+        known: dict[str, float],
+        n: Lane,
+        source: Rows | Summary,
+        single_mode: bool,
+    ) -> None:
+        self.model, self.known, self.n, self.single_mode = model, known, n, single_mode
+        self.constants = [np.float64(known[symbol.name]) for symbol in model.known]
+        self.kernel = model.kernel
+        self.rows: Rows | None = None
+        """With ties collapsed, if the model needs its rows."""
+        if isinstance(source, Summary):
+            self.moments, self.extremes, self.base = source.moments, source.extremes, source.base
+            self.landmarks = source.landmarks
+        else:
+            self._source = source
+            self.rows = self._distinct_rows if model.needs_rows else source
+            self.extremes = model.domain.extremes_of(self.constants, self.rows)
+            self.moments = moments_of(self.kernel, self.constants, self.rows)
+            if not self.rows.batch and not _in_range(self.kernel, self.moments):
+                self.kernel = model.plain_kernel
+                self.moments = moments_of(self.kernel, self.constants, self.rows)
+        self._sum = BoundSum.of(self.kernel, self.constants, self.moments, self.rows)
+        self.surface = self._surface()
+
+    @cached_property
+    def _distinct_rows(self) -> Rows:
+        source = self._source
+        if not isinstance(source, Table) or source.whole is None:
+            return source
+        block = collapsed(source.whole, self.model.declaration.discrete)
+        return source if block is source.whole else Table.of(block)
+
+    @cached_property
+    def base(self) -> Base:
+        return base_of(self.kernel, self.constants, self._distinct_rows)
+
+    @cached_property
+    def landmarks(self) -> Sequence[np.ndarray]:
+        return landmarks_of(self.model.declaration, self._source.thinned(LANDMARK_ROWS))
+
+    @property
+    def doubtful(self) -> bool:
+        return self.model.roughness.doubtful
+
+    def _surface(self) -> Surface:
+        model, rows = self.model, self.rows
+        constants = [*self.constants, *self.extremes]
+        batch = rows.batch if rows else ()
+        ranges = [Range(*limits) for limits in model.domain.limits(constants)]
+        walls = (
+            _Walls(model.domain, constants, rows if model.domain.row_walls else None)
+            if model.domain.has_walls
+            else None
+        )
+        kinks = {j: cache(partial(self._kinks, j)) for j in model.roughness.kinks}
+        size = rows.size if rows and self.kernel.row_parts else 1
+        objective = self._objective(self._sum, walls, rows)
+        creased, moving = model.roughness.creased, model.domain.moving
+        return Surface(
+            objective, ranges, walls, model.integers, kinks, creased, self.single_mode, moving, size, batch
+        )
+
+    def _objective(self, plain: Function, walls: _Walls | None, rows: Rows | None) -> Any:
+        return _Confined(plain, walls, self, rows) if walls or self.model.roughness.creased else plain
+
+    @cached_property
+    def careful(self) -> Surface:
+        plain = CarefulSum(self._sum, self.base, self.rows and self._distinct_rows)
+        return self.surface.under(self._objective(plain, self.surface.walls, self.rows))  # type: ignore[arg-type]
+
+    def thinned(self, rows: int) -> Surface:
+        few = Table.of(self._source.thinned(rows))
+        plain = BoundSum.of(self.kernel, self.constants, moments_of(self.kernel, self.constants, few), few)
+        return replace(self.surface, objective=self._objective(plain, self.surface.walls, few), rows=few.size)  # type: ignore[arg-type]
+
+    def _kinks(self, position: int) -> np.ndarray:
+        assert self.rows is not None or not self.model.needs_rows
+        block = (
+            self.rows.thinned(self.rows.size)
+            if self.rows
+            else Block([np.zeros(1)] * len(self.model.columns), None)
+        )
+        found = np.hstack(self.model.kinks[position](*self.constants, *block.columns))
+        return np.unique(found[np.isfinite(found)])
+
+    def summary(self) -> Summary:
+        if self.kernel is not self.model.kernel:
+            raise DataError(
+                "The sufficient statistics of this data leave the range of floating point. "
+                "Rescale or centre the data, or give the rows themselves to fit."
+            )
+        declaration, sides = self.model.declaration, self.model.domain.sides
+        return Summary(
+            declaration, self.known, self.n, self.moments, self.extremes, sides, self.base, self.landmarks
+        )
+
+
+def _in_range(kernel: Kernel, moments: Sequence[Moments]) -> bool:
+    """Whether the statistics are finite, and those that grow exponentially far from overflow and underflow."""
+    for part, own in zip(kernel.parts, moments, strict=True):
+        if not abs(sum(own.sums)) < 1e150:
+            return False
+        for k in part.part.exponentials:
+            if own.sums[0] and not 1e-60 < abs(own.centres[k]) < 1e60:
+                return False
+    return True
+
+
+@dataclass(frozen=True, slots=True)
+class _Walls:
+    domain: Domain
+    constants: Sequence[Any]
+    rows: Rows | None
+
+    def clearance(self, theta: Vector) -> Lane:
+        return self.domain.clearance(theta, self.constants, self.rows)
+
+    def barrier(self) -> Function:
+        return self._bound(self.domain.barrier, self.constants)
+
+    def shortfall(self, margin: Lane) -> Function:
+        return self._bound(self.domain.shortfall, [*self.constants, margin])
+
+    def _bound(self, kernel: Kernel, constants: Sequence[Any]) -> BoundSum:
+        counts = [] if self.rows is None else moments_of(kernel, constants, self.rows)[1:]
+        return BoundSum.of(kernel, constants, [Moments([()], [], [ONE]), *counts], self.rows)
+
+    def take(self, which: Any) -> _Walls:
+        rows = self.rows.take(which) if isinstance(self.rows, Table) and self.rows.batch else self.rows
+        return _Walls(self.domain, lanes.take(self.constants, which), rows)
+
+
+@dataclass(frozen=True, slots=True)
+class _Confined:
+    """A likelihood that is zero beyond its walls, and whose creases can be rounded."""
+
+    plain: Function
+    walls: _Walls | None
+    likelihood: Likelihood
+    rows: Rows | None
+
+    def value(self, theta: Vector) -> Vector:
+        return self._inside(theta, self.plain.value(theta))
+
+    def expand(self, theta: Vector) -> Vector:
+        return self._inside(theta, self.plain.expand(theta))
+
+    def _inside(self, theta: Vector, result: Vector) -> Vector:
+        if self.walls:
+            result[0] = lanes.pick(self.walls.clearance(theta) >= 0, result[0], -lanes.INFINITY)
+        return result
+
+    def take(self, which: Any) -> _Confined:
+        if not (isinstance(self.rows, Table) and self.rows.batch):
+            return self
+        walls = self.walls and self.walls.take(which)
+        return _Confined(self.plain.take(which), walls, self.likelihood, self.rows.take(which))
+
+    def rounded(self, softness: float) -> _Confined:
+        assert self.rows is not None
+        owner = self.likelihood
+        kernel = owner.model.rounded_kernel
+        constants = [*owner.constants, softness * np.median(scales_of(owner.landmarks[0])[1])]
+        return replace(
+            self, plain=BoundSum.of(kernel, constants, moments_of(kernel, constants, self.rows), self.rows)
+        )

@@ -1,0 +1,129 @@
+"""What kind of maximum a summit is: interior, on a bound, in a limit, unidentified, or no maximum at all."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from symlik.errors import ConvergenceError
+from symlik.infer import lanes, unbounded
+from symlik.infer.climb import Summit
+from symlik.infer.optimum import Optimum
+from symlik.infer.profile import ParameterProfile, Point
+from symlik.infer.settle import settle
+from symlik.infer.surface import Surface
+from symlik.infer.walk import End, walk
+from symlik.infer.walls import against_walls
+
+FLAT = 1e-7
+"""A profile that never falls by this much on the way to a limit has its supremum there."""
+
+
+class Unidentified(Exception):
+    def __init__(self, positions: Sequence[int]) -> None:
+        self.positions = positions
+
+
+def classify(surface: Surface, summit: Summit) -> Optimum:
+    for _ in range(12):
+        if not summit.sharp and unbounded.exhausted(surface, summit):
+            unbounded.check_runaway(
+                surface, summit, [j for j in surface.everything if j not in surface.rough]
+            )
+        summit, held = _snap_to_bounds(surface, summit)
+        free = [j for j in surface.everything if j not in held]
+        doubtful = [j for j in surface.everything if held.get(j, 0) == 0 and j in surface.integers]
+        doubtful += (
+            [] if summit.sharp else [j for j in surface.everything if not held.get(j) and j not in doubtful]
+        )
+        ends = {(j, side): _reach(surface, summit, j, side) for j in doubtful for side in (-1, 1)}
+        best = max(
+            (end.point for end in ends.values()), key=lambda point: point.value - point.noise, default=None
+        )
+        if best is None or best.value - best.noise < summit.value + 0.01 * FLAT + summit.noise:
+            return _describe(surface, summit, held, ends, against_walls(surface, summit.theta, free))
+        summit = settle(surface, best.theta, surface.everything)
+    raise _no_convergence()
+
+
+def _no_convergence() -> ConvergenceError:
+    return ConvergenceError(
+        "The search for the maximum did not converge. The likelihood may have a long curved ridge or be "
+        "discontinuous: try another parameterisation, or fix a parameter with model.substitute."
+    )
+
+
+def _snap_to_bounds(surface: Surface, summit: Summit) -> tuple[Summit, dict[int, int]]:
+    """Put on its bound each parameter that is as good there, and that the likelihood presses against it."""
+    held = dict.fromkeys(surface.rough, 0)
+    for j in surface.integers:
+        held[j] = next((side for side in (-1, 1) if summit.theta[j] == surface.ranges[j].limit(side)), 0)
+    if summit.sharp and not (surface.walls or surface.creased):
+        return summit, held
+    for j in (j for j in surface.everything if j not in surface.integers and surface.ranges[j].bounded):
+        span, value = surface.ranges[j], summit.theta[j]
+        side = -1 if value - span.limit(-1) < span.limit(1) - value else 1
+        slope = side * summit.expansion[2 + j]
+        if not 0 < slope * abs(span.limit(side) - value) + 1e-300 < 1e-2:
+            continue
+        free = [k for k in surface.everything if k != j and not held.get(k)]
+        for place in (span.limit(side), span.ceiling if side > 0 else span.floor):
+            there = settle(surface, lanes.replaced(summit.theta, j, np.float64(place)), free)
+            pressing = side * there.expansion[2 + j] > 0.01 * slope
+            if there.value > summit.value - 1e-9 - summit.noise and there.value < np.inf and pressing:
+                summit, held[j] = there, side
+                break
+    return summit, held
+
+
+def first_step(surface: Surface, summit: Summit, position: int) -> float:
+    """A modest step for a parameter whose standard error is not known."""
+    span, value = surface.ranges[position], summit.theta[position]
+    if position in surface.integers:
+        return 1.0
+    if span.bounded:
+        return 0.3
+    bend = abs(summit.expansion[2 + len(summit.theta) + position * (position + 3) // 2])
+    steps = [step for step in (1 / np.sqrt(bend), 0.1 * abs(value)) if 0 < step < np.inf]
+    return min(steps, default=1e-3)
+
+
+def _reach(surface: Surface, summit: Summit, position: int, side: int) -> End:
+    """How far a parameter can go one way at no cost. The point given is the best on the way."""
+    profile = ParameterProfile(surface, position, [j for j in surface.everything if j != position])
+
+    def stop(trail: Sequence[Point], outside: Point) -> End:
+        return End(outside.position, "crossing", max(trail, key=lambda point: point.value))
+
+    level = summit.value - FLAT - 2 * summit.noise
+    return walk(profile, profile.point(summit), side, level, first_step(surface, summit, position), stop)
+
+
+def _describe(
+    surface: Surface,
+    summit: Summit,
+    held: dict[int, int],
+    ends: dict[tuple[int, int], End],
+    walled: Sequence[int],
+) -> Optimum:
+    estimates = [
+        surface.ranges[j].limit(held[j]) if held.get(j) else summit.theta[j] for j in surface.everything
+    ]
+    at_edge, loose = {j for j, side in held.items() if side} | set(walled), []
+    for j in {j for j, _ in ends}:
+        open_sides = [side for side in (-1, 1) if ends[j, side].kind != "crossing"]
+        confined = j in surface.moving and all(ends[j, side].kind != "infinite" for side in (-1, 1))
+        if len(open_sides) == 2 and not confined:
+            loose.append(j)
+        elif len(open_sides) == 1 and not (j in surface.integers and ends[j, open_sides[0]].kind == "edge"):
+            estimates[j] = ends[j, open_sides[0]].position
+            at_edge.add(j)
+    if loose and not at_edge - set(surface.moving):
+        raise Unidentified(sorted(loose))
+    if not summit.settled and not at_edge:
+        raise _no_convergence()
+    for j in loose:
+        estimates[j] = np.nan
+    tame = bool(summit.sharp) and not walled and not surface.creased and at_edge <= held.keys()
+    return Optimum(surface, summit, [np.float64(x) for x in estimates], held, tuple(sorted(at_edge)), tame)

@@ -1,0 +1,119 @@
+"""Recognise a likelihood that has no maximum: it gains as much again with each order of magnitude."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from symlik.infer import lanes, starts
+from symlik.infer.climb import Summit
+from symlik.infer.lanes import EPSILON, Vector
+from symlik.infer.settle import settle
+from symlik.infer.surface import Landscape, Surface
+
+LEAST_SLOPE = 1e-3
+"""The gain for each factor of e that still counts as steady."""
+
+
+class Unbounded(Exception):
+    """The likelihood grows without bound as a parameter goes to its lower (-1) or upper (1) limit."""
+
+    def __init__(self, position: int | None, side: int, limit: float = np.nan) -> None:
+        self.position, self.side, self.limit = position, side, limit
+
+
+def is_steady(first: np.ndarray, second: np.ndarray, third: np.ndarray, step: float) -> np.ndarray:
+    """Of three values a logarithmic `step` apart: whether the gain shows no sign of dying out."""
+    return (second - first > LEAST_SLOPE * step) & (third - second > 0.8 * (second - first))
+
+
+def hunt(landscape: Landscape, best: Summit) -> None:
+    """Look where no climb from an ordinary start leads: hard by an edge of the support, and in spikes."""
+    careful = landscape.careful
+    if careful.single_mode:
+        return
+    pools = starts.possible_values(careful, landscape.landmarks)
+    surface = landscape.surface
+    spread = starts.scales_of(landscape.landmarks[0])[1]
+    for j in careful.moving:
+        for side in (-1, 1):
+            if np.isfinite(careful.ranges[j].limit(side)):
+                _hunt_at_edge(surface, starts.combinations(pools, 100), j, side, spread)
+    if landscape.doubtful:
+        _hunt_spikes(surface, best.theta, landscape.landmarks[0])
+
+
+def _hunt_at_edge(surface: Surface, points: Vector, position: int, side: int, spread: float) -> None:
+    """A density that is infinite at the edge of its support, for some values of the other parameters."""
+    bound = surface.ranges[position].limit(side)
+    nearest = max(64 * EPSILON * abs(bound), 1e-15 * spread)
+    step = min(5.0, np.log(1e-3 * spread / nearest) / 2)
+    if not step > 0.5:
+        return
+    slacks = nearest * np.exp(step * np.array([2, 1, 0]))
+    values = [
+        starts.values_at(
+            surface, lanes.replaced(points, position, np.full(points[0].shape, bound - side * slack))
+        )
+        for slack in slacks
+    ]
+    # With a pole the gains are equal. A finite density that only falls steeply gains less each time.
+    gains = np.diff(values, axis=0)
+    if np.any(
+        is_steady(*values, step) & (abs(gains[1] - gains[0]) < 0.03 * gains[0]) & (gains[0] < 1e3 * step)
+    ):  # type: ignore[call-arg]
+        raise Unbounded(position, side, bound)
+
+
+def _hunt_spikes(surface: Surface, theta: Vector, landmarks: np.ndarray) -> None:
+    """A part of the density that closes in on one observation, while the rest covers the others."""
+    for position, side, base in _spikes(surface, theta, landmarks):
+        span = surface.ranges[position]
+        gaps = np.array([1e-30, 1e-50, 1e-70])
+        trial = span.limit(side) + gaps if side < 0 else 1 / gaps
+        values = starts.values_at(surface, lanes.replaced(base, position, trial))
+        if is_steady(*values, 46.0):  # type: ignore[call-arg]
+            raise Unbounded(position, side, span.limit(side))
+
+
+def _spikes(surface: Surface, theta: Vector, landmarks: np.ndarray) -> Iterator[tuple[int, int, Vector]]:
+    scales = [j for j, span in enumerate(surface.ranges) if span.low == 0 and span.high is None]
+    extremes = [*landmarks[[0, -1]], *np.log(landmarks[[0, -1]])]
+    for j in scales:
+        bases = [theta] + [
+            lanes.replaced(theta, k, place)
+            for k, span in enumerate(surface.ranges)
+            for place in extremes
+            if k != j and span.floor < place < span.ceiling
+        ]
+        yield from ((j, side, base) for base in bases for side in (-1, 1))
+
+
+def check_runaway(surface: Surface, summit: Summit, suspects: Sequence[int]) -> None:
+    """A climb has ended with gain still to be had. Is it for want of floating-point numbers to go on to?"""
+    for j in suspects:
+        span, others = surface.ranges[j], [k for k in surface.everything if k != j]
+        for side in (-1, 1):
+            theta, values = summit.theta, []
+            for _ in range(3):
+                back = span.move(theta[j], -2.0 * side) if span.bounded else theta[j] * np.exp(-2.0)
+                if not side * (theta[j] - back) > 0:
+                    break
+                behind = settle(surface, lanes.replaced(theta, j, back), others)
+                theta, values = behind.theta, [behind.value, *values]
+            if len(values) == 3 and is_steady(*values, 2.0) and summit.value > values[-1]:  # type: ignore[call-arg]
+                raise Unbounded(j, side, span.limit(side))
+
+
+def exhausted(surface: Surface, summit: Summit) -> bool:
+    """Whether floating point can go no further: at the end of a range, or on a peak as narrow as its grain."""
+    size = len(summit.theta)
+    for j, (span, value) in enumerate(zip(surface.ranges, summit.theta, strict=True)):
+        slack = min(value - span.limit(-1), span.limit(1) - value)
+        bend = abs(summit.expansion[2 + size + j * (j + 3) // 2])
+        if slack < max(1e3 * EPSILON * abs(value), 1e-70) or abs(value) > 1e70:
+            return True
+        if bend * (EPSILON * value) ** 2 > 1e-4:
+            return True
+    return bool(summit.noise > 1e-3)

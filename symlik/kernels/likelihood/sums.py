@@ -1,0 +1,108 @@
+"""A kernel bound to data: the function of the parameters that inference climbs."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from symlik.kernels.likelihood.kernel import Kernel, RowPass
+from symlik.kernels.likelihood.moments import Moments
+from symlik.kernels.likelihood.table import BLOCK, Block, Rows, Table
+
+
+def take(numbers: Sequence[Any], lanes: Any) -> list[Any]:
+    return [entry[lanes] if type(entry) is ndarray else entry for entry in numbers]
+
+
+def add_each(ours: Sequence[Any], theirs: Sequence[Any]) -> list[Any]:
+    return list(map(operator.add, ours, theirs))
+
+
+def moments_of(kernel: Kernel, constants: Sequence[Any], rows: Rows) -> list[Moments]:
+    return rows.fold(partial(_block_moments, kernel, constants), add_each)
+
+
+def _block_moments(kernel: Kernel, constants: Sequence[Any], block: Block) -> list[Moments]:
+    return [part.moments(constants, block) for part in kernel.parts]
+
+
+@dataclass(frozen=True, slots=True)
+class BoundSum:
+    """Parameters are NumPy scalars, or arrays of one length: a lane for each value, or for each sample."""
+
+    kernel: Kernel
+    constants: Sequence[Any]
+    moments: Sequence[Any]
+    tables: Sequence[Rows]
+    """The hoisted columns of each of the kernel's `row_parts`."""
+
+    @classmethod
+    def of(
+        cls, kernel: Kernel, constants: Sequence[Any], moments: Sequence[Moments], rows: Rows | None
+    ) -> BoundSum:
+        tables = (
+            [] if rows is None else [rows.mapped(partial(part.hoist, constants)) for part in kernel.row_parts]
+        )
+        return cls(kernel, constants, [number for own in moments for number in own.numbers], tables)
+
+    def value(self, theta: Sequence[Any]) -> list[Any]:
+        return self._evaluate(theta, 0)
+
+    def expand(self, theta: Sequence[Any]) -> list[Any]:
+        return self._evaluate(theta, 1)
+
+    def _evaluate(self, theta: Sequence[Any], full: int) -> list[Any]:
+        totals = self.totals(theta, full) if self.tables else ()
+        result = self.kernel.finish[full](*theta, *self.constants, *self.moments, *totals)
+        if type(theta[0]) is ndarray and not (type(result[0]) is type(result[1]) is ndarray):
+            result[:2] = (np.full(theta[0].shape, entry) for entry in result[:2])
+        return result
+
+    def totals(self, theta: Sequence[Any], full: int) -> list[Any]:
+        scalars, totals = [*theta, *self.constants], []
+        for part, table in zip(self.kernel.row_parts, self.tables, strict=True):
+            if type(theta[0]) is ndarray:
+                totals += table.fold(partial(_lane_totals, part.passes[full], scalars), add_each)
+            else:
+                totals += table.fold(partial(part.passes[full], scalars, flat=True), add_each)
+        return totals
+
+    def take(self, lanes: Any) -> BoundSum:
+        if (
+            not any(type(entry) is ndarray for entry in (*self.constants, *self.moments))
+            and not self._batched
+        ):
+            return self
+        tables = [
+            table.take(lanes) if isinstance(table, Table) and table.batch else table for table in self.tables
+        ]
+        return BoundSum(self.kernel, take(self.constants, lanes), take(self.moments, lanes), tables)
+
+    @property
+    def _batched(self) -> bool:
+        return any(table.batch for table in self.tables)
+
+
+def _lane_totals(row_pass: RowPass, scalars: Sequence[Any], block: Block) -> list[Any]:
+    """A few lanes at a time, so that the rows of all of them fit in the cache."""
+    count, batched = len(scalars[0]), block.columns[0].ndim > 1
+    step = max(1, 3 * BLOCK // (2 * max(block.size, 1)))
+    if count <= step and not batched:
+        return row_pass(take(scalars, (slice(None), None)), block, False)
+    totals = None
+    for start in range(0, count, step):
+        lanes = slice(start, start + step)
+        found = row_pass(take(scalars, (lanes, None)), block.at(lanes) if batched else block, False)
+        totals = np.empty((len(found), count)) if totals is None else totals
+        for row, entry in zip(totals, found, strict=True):
+            row[lanes] = entry
+    assert totals is not None
+    if batched and block.weights is not None and np.isnan(totals).any():
+        totals[:, ~block.weights.any(axis=-1)] = 0.0
+    return list(totals)

@@ -1,0 +1,129 @@
+"""Rows in cache-sized blocks. Every pass over the data goes through `Rows`, so they may live anywhere."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, reduce
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+BLOCK = 8192
+"""Rows at a time. A kernel's temporaries then stay in the second-level cache."""
+Result = TypeVar("Result")
+
+
+class Block(NamedTuple):
+    """Rows run along the last axis. A first axis, if there is one, runs over separate samples."""
+
+    columns: Sequence[np.ndarray]
+    weights: np.ndarray | None
+
+    @property
+    def size(self) -> int:
+        return self.columns[0].shape[-1]
+
+    def at(self, index: Any) -> Block:
+        return Block(
+            [column[index] for column in self.columns], None if self.weights is None else self.weights[index]
+        )
+
+    def where(self, chosen: np.ndarray) -> Block:
+        """The chosen rows. In a batch the others stay, with no weight, as copies of a chosen one."""
+        if chosen.ndim == 1:
+            return self.at(np.flatnonzero(chosen))
+        first = chosen.argmax(axis=-1)[:, None]
+        columns = [np.where(chosen, column, np.take_along_axis(column, first, -1)) for column in self.columns]
+        return Block(columns, chosen * (1.0 if self.weights is None else self.weights))
+
+
+class Rows(Protocol):
+    @property
+    def size(self) -> int:
+        """The number of rows."""
+
+    @property
+    def batch(self) -> tuple[int, ...]: ...
+
+    def fold(self, work: Callable[[Block], Result], combine: Callable[[Result, Result], Result]) -> Result:
+        """The results of `work` on each block, combined. There is always at least one block."""
+
+    def mapped(self, work: Callable[[Block], Block]) -> Rows:
+        """The rows that `work` makes of each block, kept for many passes."""
+
+    def thinned(self, size: int) -> Block:
+        """At most about `size` rows from all over, always the same ones."""
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """`Rows` in memory."""
+
+    blocks: Sequence[Block]
+    size: int
+    batch: tuple[int, ...] = ()
+    whole: Block | None = None
+
+    @classmethod
+    def of(cls, block: Block) -> Table:
+        size, batch = block.size, block.columns[0].shape[:-1]
+        if size <= 1.5 * BLOCK or batch:
+            return cls([block], size, batch, block)
+        return cls(
+            [block.at(slice(start, start + BLOCK)) for start in range(0, size, BLOCK)], size, (), block
+        )
+
+    def fold(self, work: Callable[[Block], Result], combine: Callable[[Result, Result], Result]) -> Result:
+        blocks = self.blocks
+        return work(blocks[0]) if len(blocks) == 1 else reduce(combine, map(work, blocks))
+
+    def mapped(self, work: Callable[[Block], Block]) -> Table:
+        blocks = [work(block) for block in self.blocks]
+        return Table(blocks, sum(block.size for block in blocks), self.batch)
+
+    def thinned(self, size: int) -> Block:
+        assert self.whole is not None
+        return self.whole if self.size <= size else self.whole.at((..., scattered_rows(self.size, size)))
+
+    def take(self, samples: Any) -> Table:
+        return Table.of(self.blocks[0].at(samples))
+
+
+@lru_cache(maxsize=64)
+def scattered_rows(rows: int, size: int) -> np.ndarray:
+    """One row from each of `size` equal stretches, at an offset that follows no period of the data."""
+    steps = np.arange(size)
+    return ((steps + steps * 0.6180339887498949 % 1) * (rows / size)).astype(np.intp)
+
+
+def collapsed(block: Block, counts: bool) -> Block:
+    """With each distinct row once, weighted by its frequency, if that leaves far fewer rows."""
+    rows, first = block.size, block.columns[0]
+    if first.ndim > 1 or rows < (24 if counts and len(block.columns) == 1 else 2000):
+        return block
+    if counts and len(block.columns) == 1:
+        least = first.min()
+        if first.max() - least < 2 * rows:
+            frequencies = np.bincount((first - least).astype(np.intp), block.weights)
+            seen = frequencies.nonzero()[0]
+            return Block([seen + least], frequencies[seen].astype(float))
+    probe = block.at(scattered_rows(rows, 500))
+    if len(np.unique(_keys(probe)[0])) > 400:
+        return block
+    keys, exact = _keys(block)
+    _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
+    kept = block.at(firsts)
+    if not exact and not all(
+        np.array_equal(few[groups], many) for few, many in zip(kept.columns, block.columns, strict=True)
+    ):
+        return block
+    return Block(kept.columns, np.bincount(groups, block.weights).astype(float))
+
+
+def _keys(block: Block) -> tuple[np.ndarray, bool]:
+    """A number for each row, the same for equal rows, and whether it must differ for different ones."""
+    keys = block.columns[0]
+    for k, column in enumerate(block.columns[1:]):
+        keys = keys + column * np.sqrt(2.0 + k * np.pi)
+    return keys, len(block.columns) == 1
