@@ -121,10 +121,7 @@ class Facts:
         if expr.is_number:
             return Sign.assumed(expr)
         if expr.is_Mul:
-            for guard in (factor for factor in expr.args if isinstance(factor, Indicator)):
-                others = Mul(*(factor for factor in expr.args if factor is not guard))
-                return self.given(guard.args[0]).sign(others) | Sign.ZERO
-            return reduce(Sign.__mul__, (self.sign(factor) for factor in expr.args))
+            return self._product_sign(expr)
         if expr.is_Add:
             return self._sum_sign(expr)
         if expr.is_Symbol:
@@ -135,6 +132,19 @@ class Facts:
         if isinstance(expr, Max | Min):
             return self._by_cases(expr, expr)
         return Sign.POSITIVE if isinstance(expr, exp) else function_sign(expr, self)
+
+    def _product_sign(self, expr: Mul) -> Sign:
+        for guard in (factor for factor in expr.args if isinstance(factor, Indicator)):
+            others = Mul(*(factor for factor in expr.args if factor is not guard))
+            return self.given(guard.args[0]).sign(others) | Sign.ZERO
+        signs = [self.sign(factor) for factor in expr.args]
+        # Two factors of unknown sign may be one factor twice.
+        if sum(f.is_Add and s is Sign.UNKNOWN for f, s in zip(expr.args, signs, strict=True)) == 2:
+            pair = Mul(*(f for f, sign in zip(expr.args, signs, strict=True) if sign is Sign.UNKNOWN))
+            number, factors = factors_of(pair)
+            signs = [sign for sign in signs if sign is not Sign.UNKNOWN]
+            signs += [Sign.assumed(number), *(Sign.assumed(factor) ** power for factor, power in factors)]
+        return reduce(Sign.__mul__, signs)
 
     def _by_cases(self, expr: Expr, kink: Abs | Max | Min) -> Sign:
         """Take each argument that the kink may choose, where it does choose it."""

@@ -13,7 +13,7 @@ from symlik.algebra.isolation import isolate
 from symlik.algebra.logs import split_log
 from symlik.algebra.separation import separate
 from symlik.algebra.signs import Facts
-from symlik.algebra.statistics import Average, Mean
+from symlik.algebra.statistics import Average
 from symlik.algebra.sum_signs import is_smooth
 from symlik.derive.mle.problem import Problem, tidy
 from symlik.derive.mle.trials import signs_seen
@@ -59,10 +59,13 @@ def _natural_parameters(problem: Problem) -> SingleMode | None:
     if moving or declaration.covariates or declaration.censoring or len(problem.params) > LARGEST_DETERMINANT:
         return None
     parts = separate(problem.row, ledger.columns, problem.params, problem.rows.facts)
-    objective = Add(*(term.coefficient * problem.mean(term.statistic) for term in parts.terms))
-    means = [s for s in ledger.symbols_in(objective) if ledger.entries[s].kind is Mean and objective.has(s)]
-    natural = [eta for mean in means if problem.holds_params(eta := objective.diff(mean))]
-    if parts.rest or len(natural) != len(problem.params):
+    # An earlier solution may have put a mean in a coefficient, where it is only a constant.
+    marks = {Dummy(): term for term in parts.terms}
+    objective = Add(*(mark * problem.mean(term.statistic) for mark, term in marks.items()))
+    weights = {mark: term.coefficient for mark, term in marks.items()}
+    slopes = (objective.diff(mean).xreplace(weights) for mean in ledger.symbols_in(objective))
+    natural = [eta for eta in slopes if problem.holds_params(eta)]
+    if parts.rest or problem.row.has(Average) or len(natural) != len(problem.params):
         return None
     facts = problem.rows.facts
     if not all(is_smooth(eta, param, facts) for eta in natural for param in problem.params):

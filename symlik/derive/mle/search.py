@@ -34,7 +34,8 @@ class Elimination:
 def eliminate(problem: Problem, keep: Symbol | None = None) -> Elimination:
     """Solve for as many parameters as the rules can, except `keep`."""
     solutions, stages = list[Solution](), [problem]
-    while problem.params and (solution := _next_solution(problem, keep)):
+    left_alone = {keep}
+    while solution := _next_solution(problem, left_alone):
         value, line = solution.value, solution.line
         is_needed_again = len(problem.params) > 1 and size(value) > 1
         if not problem.holds_params(value) and (value.has(*OPAQUE) or (solutions and is_needed_again)):
@@ -47,18 +48,22 @@ def eliminate(problem: Problem, keep: Symbol | None = None) -> Elimination:
     return Elimination(tuple(solutions), tuple(stages))
 
 
-def _next_solution(problem: Problem, keep: Symbol | None) -> Solution | None:
-    """A value in the data alone if there is one; otherwise the one that leaves the simplest problem."""
+def _next_solution(problem: Problem, left_alone: set[Symbol | None]) -> Solution | None:
+    """A value in the data alone if there is one; otherwise the one that leaves the simplest problem.
+
+    Coefficients that are too many to eliminate are added to `left_alone`.
+    """
     found = []
     at_edges = {symbol for condition in problem.support for symbol in condition.symbols}
     for param in sorted(problem.params, key=lambda param: param not in at_edges):
-        if param != keep and (solution := _solve(problem.lines[param])):
+        if param not in left_alone and (solution := _solve(problem.lines[param])):
             if not problem.holds_params(solution.value):
                 return solution
             found.append(solution)
     linear = [solution for solution in found if _is_linear(solution)]
     if len(linear) > MOST_COUPLED_COEFFICIENTS:
-        found = [solution for solution in found if solution not in linear]
+        left_alone.update(solution.line.param for solution in linear)
+        found = [solution for solution in found if solution.line.param not in left_alone]
     solvable = {solution.line.param for solution in found}
     return min(found, key=lambda solution: _cost(solution, solvable), default=None)
 
