@@ -34,6 +34,10 @@ def function_sign(expr: Expr, facts: Facts) -> Sign:
             return facts.sign(arguments[0]) ** 2
         case "cosh" | "erfc":
             return Sign.POSITIVE
+        case "ceiling" if facts.positive(arguments[0]):
+            return Sign.POSITIVE
+        case "floor" if facts.negative(arguments[0]):
+            return Sign.NEGATIVE
         case "besseli" | "besselk" if facts.nonnegative(arguments[0]) and facts.positive(arguments[1]):
             return Sign.POSITIVE
         case "lowergamma" | "uppergamma" if facts.positive(arguments[0]) and facts.nonnegative(arguments[1]):

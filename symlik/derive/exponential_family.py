@@ -7,8 +7,9 @@ from typing import Literal
 
 from sympy import Add, Expr, exp
 
+from symlik.algebra.gate import attempt
 from symlik.derive.canonical import Canonical, canonical
-from symlik.derive.canonical.independence import affinely_independent, fills_open_set
+from symlik.derive.canonical.independence import affinely_independent, fills_open_set, independent_over_rows
 from symlik.derive.letters import numbered
 from symlik.derive.likelihood import exponentiated
 from symlik.derive.normal_form import NormalForm
@@ -19,6 +20,8 @@ from symlik.render.document import Document, Presentable
 from symlik.render.marks import Named
 
 Kind = Literal["full", "curved"]
+
+_UNDECIDED = None, say("Whether the family has full rank is undecided.")
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,7 +51,7 @@ def exponential_family(form: NormalForm) -> ExponentialFamily:
     split = canonical(form)
     if split.rest != 0:
         return _without_form(form, split)
-    kind, why = _kind(form, split)
+    kind, why = attempt(lambda: _kind(form, split)) or _UNDECIDED
     log_partition, base_measure = -split.constant, exponentiated(split.base)
     return ExponentialFamily(
         True,
@@ -81,14 +84,17 @@ def _kind(form: NormalForm, split: Canonical) -> tuple[Kind | None, Block]:
         return "full", say(reason, count)
     if any(param.is_integer for param in law.params):
         return None, say("With a whole-number parameter, the natural parameters take only isolated values.")
-    if count > len(law.params) and affinely_independent(split.coefficients, law, form.facts):
+    is_smallest = count > len(law.params) and independent_over_rows(
+        [term.statistic for term in split.terms], law
+    )
+    if is_smallest and affinely_independent(split.coefficients, law, form.facts):
         reason = (
             "The {} natural parameters satisfy no linear relation, but they are tied to {}, so the family "
             "is curved."
         )
         tied = law.params[0] if len(law.params) == 1 else f"only {len(law.params)} parameters"
         return "curved", say(reason, count, tied)
-    return None, say("Whether the family has full rank is undecided.")
+    return _UNDECIDED
 
 
 def _form_steps(form: NormalForm, split: Canonical, base_measure: Expr) -> list[Block]:

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from sympy import Add, Eq, Expr, Mul, Piecewise, S, default_sort_key, factor_terms
+from sympy import Add, Eq, Expr, Mul, Piecewise, S, default_sort_key, expand_mul, factor_terms, log, powsimp
 from sympy.core.relational import Relational
 
 from symlik.algebra.factoring import factored
+from symlik.algebra.gate import attempt
 from symlik.algebra.logs import split_log
 from symlik.algebra.separation import Term, separate
 from symlik.algebra.statistics import Indicator
@@ -47,6 +48,10 @@ class Canonical:
 @lru_cache(maxsize=256)
 def canonical(form: NormalForm) -> Canonical:
     written = _sorted_out(form, form.terms + form.rest, form.constant, form.base)
+    return attempt(lambda: _reduced(form, written)) or written
+
+
+def _reduced(form: NormalForm, written: Canonical) -> Canonical:
     if written.rest != 0:
         others = (_separated(form, rewritten) for rewritten in _rewritings(form))
         written = next((other for other in others if other.rest == 0), written)
@@ -74,15 +79,18 @@ def _sorted_out(form: NormalForm, terms: tuple[Term, ...], constant: Expr, base:
 
 
 def _in_order(terms: list[Term]) -> tuple[Term, ...]:
-    return tuple(sorted(terms, key=lambda term: (size(term.statistic), default_sort_key(term.statistic))))
+    return tuple(
+        sorted(
+            terms, key=lambda term: (size(term.statistic), term.statistic.count_ops(), str(term.statistic))
+        )
+    )
 
 
 def _rewritings(form: NormalForm) -> Iterator[Expr]:
     """Other spellings of the log-density, in which a tie between data and parameters may come apart."""
     law, x = form.declaration, form.declaration.variable
-    logs = form.log_density.atoms(Expr)
-    if sum(type(part).__name__ == "log" and part.has(*law.columns) for part in logs) > 1:
-        yield with_logs_split(form.log_density, form.facts)
+    if sum(call.has(*law.columns) and call.has(*law.params) for call in form.log_density.atoms(log)) > 1:
+        yield powsimp(expand_mul(with_logs_split(form.log_density, form.facts)), deep=True, combine="exp")
     if (values := table_values(law)) is not None and not law.covariates:
         table = Piecewise(*((law.density.xreplace({x: value}), Eq(x, value)) for value in values))
         yield split_log(table, form.facts, law.params)

@@ -32,7 +32,7 @@ def restrictions(exprs: Sequence[Expr], law: Declaration) -> Iterator[list[Expr]
     if (values := table_values(law)) is not None:
         cells = [_put(exprs, {law.variable: value}) for value in values]
     else:
-        cells = [own for stratum in _strata(law) for own in _by_threshold(_put(exprs, stratum), law, stratum)]
+        cells = [own for stratum in strata(law) for own in _by_threshold(_put(exprs, stratum), law, stratum)]
     for cell in cells:
         yield from _by_truth(cell, MOST_FREE_CONDITIONS)
 
@@ -45,7 +45,7 @@ def _conditions(exprs: Sequence[Expr]) -> list[Relational]:
     return sorted(set().union(*(expr.atoms(Relational) for expr in exprs)), key=default_sort_key)
 
 
-def _strata(law: Declaration) -> list[dict[Basic, Basic]]:
+def strata(law: Declaration) -> list[dict[Basic, Basic]]:
     groups = [{law.covariates[-1]: S(position)} for position in range(len(law.groups))] or [{}]
     events = [{law.responses[1]: S(seen)} for seen in (0, 1)] if law.censoring in ("right", "left") else [{}]
     return [group | event for group in groups for event in events]

@@ -1,7 +1,8 @@
-"""Independence between functions of the parameters, proved by a determinant that is not zero."""
+"""Linear independence, proved by a determinant that is not zero."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
 from typing import Any
@@ -13,7 +14,9 @@ from symlik.algebra.numeric import value_at
 from symlik.algebra.signs import Facts
 from symlik.declare.declaration import Declaration
 from symlik.declare.points import feasible_points
+from symlik.derive.canonical.cells import strata
 from symlik.derive.canonical.dependence import by_shape
+from symlik.derive.trials import range_of, round_values
 
 # Values have 40 digits, so a pivot of this relative size is not a rounding error.
 SMALLEST_PIVOT = 1e-26
@@ -28,8 +31,7 @@ def affinely_independent(functions: Sequence[Expr], law: Declaration, facts: Fac
         return fills_open_set(functions, law, facts) or _has_wronskian(shapes, law, facts)
     points = feasible_points(law, len(shapes) + 4)
     values = [row for point in points if None not in (row := [value_at(shape, point) for shape in shapes])]
-    changes = [[value - first for value, first in zip(row, values[0], strict=True)] for row in values[1:]]
-    return _has_full_rank(changes, len(shapes)) or fills_open_set(functions, law, facts)
+    return _has_full_rank(_changes(values), len(shapes)) or fills_open_set(functions, law, facts)
 
 
 def fills_open_set(functions: Sequence[Expr], law: Declaration, facts: Facts) -> bool:
@@ -42,6 +44,28 @@ def fills_open_set(functions: Sequence[Expr], law: Declaration, facts: Facts) ->
         minors = islice(combinations(slopes, len(shapes)), MOST_MINORS)
         return any(_determinant_never_vanishes(minor, law, facts) for minor in minors)
     return any(_has_full_rank(rows, len(shapes)) for rows in _values(slopes, law))
+
+
+def independent_over_rows(statistics: Sequence[Expr], law: Declaration) -> bool:
+    """True if no combination of the statistics is constant within each sample of the model."""
+    if any(statistic.has(*law.known) for statistic in statistics):
+        return False
+    x, samples = law.variable, defaultdict[Any, list[list[Any]]](list)
+    for stratum in strata(law):
+        rows = []
+        for point in feasible_points(law, len(statistics) + 1 if law.covariates else 1):
+            given = point | stratum
+            values = round_values(
+                *range_of(x, law.support, given), bool(x.is_integer), 2 * len(statistics) + 2
+            )
+            rows += [given | {x: value} for value in values if value_at(law.density, given | {x: value})]
+        found = [own for row in rows if None not in (own := [value_at(t, row) for t in statistics])]
+        samples[stratum.get(law.covariates[-1]) if law.groups else None] += found
+    return _has_full_rank([row for own in samples.values() for row in _changes(own)], len(statistics))
+
+
+def _changes(rows: list[list[Any]]) -> list[list[Any]]:
+    return [[value - first for value, first in zip(row, rows[0], strict=True)] for row in rows[1:]]
 
 
 def _shapes(functions: Sequence[Expr], law: Declaration, facts: Facts) -> list[Expr]:

@@ -2,13 +2,30 @@
 
 from __future__ import annotations
 
-from sympy import Add, DiracDelta, Dummy, Eq, Expr, ImmutableMatrix, Integral, Matrix, Piecewise, S, Sum
+from sympy import (
+    Add,
+    DiracDelta,
+    Dummy,
+    Eq,
+    Expr,
+    ImmutableMatrix,
+    Integral,
+    Matrix,
+    Piecewise,
+    Rational,
+    S,
+    Sum,
+    default_sort_key,
+)
 
-from symlik.algebra.factoring import factors_of
+from symlik.algebra.factoring import vanishes
+from symlik.algebra.gate import attempt
+from symlik.algebra.numeric import value_at
 from symlik.algebra.separation import linear_parts
 from symlik.algebra.statistics import Indicator, SymbolicSample
 from symlik.derive.information.expectation import row_forms
 from symlik.derive.information.one_row import row_information
+from symlik.derive.information.predictor import linear_predictor
 from symlik.derive.information.regularity import irregularity, without_derivatives
 from symlik.derive.information.tidying import tidied
 from symlik.derive.likelihood import as_sum, size
@@ -17,6 +34,7 @@ from symlik.errors import NoClosedFormError, NotIdentifiedError, NotRegularError
 
 LARGEST_INVERSE = 5
 LONGEST_TO_TIDY = 150
+SECONDS_TO_TIDY = 0.5
 
 
 def observed_information(form: NormalForm) -> ImmutableMatrix:
@@ -39,7 +57,7 @@ def fisher_information(form: NormalForm) -> ImmutableMatrix:
     if reason := irregularity(form):
         remedy = "Use observed_information." if law.censoring else "Use a likelihood interval, with cutoff=."
         raise NotRegularError(f"There is no Fisher information: {reason}. {remedy}")
-    rows = [row_information(own).matrix for own in row_forms(form)]
+    rows = [_row_matrix(own) for own in row_forms(form)]
     if not law.covariates:
         return rows[0] * law.sample.size
     guards = [Indicator(Eq(law.covariates[-1], k)) for k in range(len(law.groups))] or [S.One]
@@ -52,6 +70,12 @@ def fisher_information(form: NormalForm) -> ImmutableMatrix:
         )
 
     return ImmutableMatrix(*rows[0].shape, entry)
+
+
+def _row_matrix(form: NormalForm) -> ImmutableMatrix:
+    if predictor := linear_predictor(form):
+        return predictor.chained(row_information(predictor.form).matrix, form.declaration.params)
+    return row_information(form).matrix
 
 
 def cramer_rao_bound(form: NormalForm, target: Expr | None = None) -> Expr | ImmutableMatrix:
@@ -91,7 +115,7 @@ def _inverse(information: ImmutableMatrix) -> Matrix:
             )
         own = information.extract(block, block)
         determinant = own.det(method="laplace")
-        if factors_of(determinant)[0] == 0:
+        if _is_zero(determinant):
             raise NotIdentifiedError(
                 "The Fisher information is singular: the data cannot tell some parameter values apart. "
                 "Reparametrise with fewer parameters, using substitute."
@@ -102,5 +126,15 @@ def _inverse(information: ImmutableMatrix) -> Matrix:
     return inverse
 
 
+def _is_zero(determinant: Expr) -> bool:
+    """Factoring can take long, so it waits until a value has failed to show that there is no need."""
+    symbols = sorted(determinant.free_symbols, key=default_sort_key)
+    value = value_at(determinant, {symbol: Rational(7 + 3 * k, 97 + k) for k, symbol in enumerate(symbols)})
+    return (value is None or abs(value) < 1e-15) and bool(attempt(lambda: vanishes(determinant)))
+
+
 def _short(expr: Expr, form: NormalForm) -> Expr:
-    return tidied(expr, form.facts) if size(expr) < LONGEST_TO_TIDY else expr
+    short = (
+        attempt(lambda: tidied(expr, form.facts), SECONDS_TO_TIDY) if size(expr) < LONGEST_TO_TIDY else None
+    )
+    return expr if short is None else short

@@ -21,7 +21,7 @@ from symlik.derive.information.quadrature import is_mean
 from symlik.derive.information.tidying import tidied
 from symlik.derive.normal_form import NormalForm, normal_form
 
-SECONDS = 4.0
+SECONDS = 3.0
 
 Place = tuple[int, int]
 

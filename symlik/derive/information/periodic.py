@@ -1,8 +1,28 @@
-"""Integrals of rational functions of a sine and a cosine over one period."""
+"""Integrals of functions of a sine and a cosine over one period."""
 
 from __future__ import annotations
 
-from sympy import Add, Dummy, Expr, Mul, Poly, S, Symbol, apart, binomial, cos, pi, sin, sqrt
+from itertools import product
+
+from sympy import (
+    Add,
+    Dummy,
+    Expr,
+    Mul,
+    Poly,
+    S,
+    Symbol,
+    apart,
+    besseli,
+    binomial,
+    cos,
+    default_sort_key,
+    exp,
+    expand_trig,
+    pi,
+    sin,
+    sqrt,
+)
 
 from symlik.algebra.factoring import factors_of
 from symlik.algebra.signs import Facts
@@ -11,20 +31,41 @@ _COSINE, _SINE, _LEVEL = Dummy("c"), Dummy("s"), Dummy("a")
 
 
 def over_a_period(integrand: Expr, x: Symbol, facts: Facts) -> Expr | None:
-    """Partial fractions in the cosine, once what is odd in the sine has been dropped."""
-    angles = {call.args[0] for call in integrand.atoms(sin, cos) if call.has(x)}
-    if len(angles) != 1 or abs((angle := angles.pop()).diff(x)) != 1:
-        return None
-    for first, second in ((cos, sin), (sin, cos)):
-        rational = integrand.xreplace({first(angle): _COSINE, second(angle): _SINE})
-        top, bottom = rational.together().as_numer_denom()
-        if not (rational.has(x) or bottom.has(_SINE)) and rational.is_rational_function(_COSINE, _SINE):
-            even = Add(
-                *(c * (1 - _COSINE**2) ** (k // 2) for (k,), c in Poly(top, _SINE).terms() if k % 2 == 0)
-            )
-            totals = [_mean(term, facts) for term in Add.make_args(apart(even / bottom, _COSINE))]
-            return None if None in totals else 2 * pi * Add(*totals)
+    """In the angle that leaves the sine only in a numerator, whose odd part then integrates to zero."""
+    angles = sorted({call.args[0] for call in integrand.atoms(sin, cos) if call.has(x)}, key=default_sort_key)
+    for angle, (first, second) in product(angles, ((cos, sin), (sin, cos))):
+        if abs(slope := angle.diff(x)) == 1:
+            turned = expand_trig(integrand.xreplace({x: slope * (x - angle + slope * x)}))
+            plain = turned.xreplace({first(x): _COSINE, second(x): _SINE})
+            if not plain.has(x) and (mean := _mean_of_even_part(plain, facts)) is not None:
+                return 2 * pi * mean
     return None
+
+
+def _mean_of_even_part(integrand: Expr, facts: Facts) -> Expr | None:
+    rational, growth = integrand.as_independent(exp, as_Add=False)
+    scale, growth = growth.as_independent(_COSINE, _SINE, as_Add=False)
+    top, bottom = (scale * rational).together().as_numer_denom()
+    if bottom.has(_SINE) or growth.has(_SINE) or not (top / bottom).is_rational_function(_COSINE, _SINE):
+        return None
+    powers = Poly(top, _SINE).terms()
+    even = Add(*(c * (1 - _COSINE**2) ** (k // 2) for (k,), c in powers if k % 2 == 0)) / bottom
+    if growth != 1:
+        return _tilted_mean(even, growth)
+    totals = [_mean(term, facts) for term in Add.make_args(apart(even, _COSINE))]
+    return None if None in totals else Add(*totals)
+
+
+def _tilted_mean(polynomial: Expr, growth: Expr) -> Expr | None:
+    """exp(k·cos x) has the mean I₀(k), and each derivative in k brings down a cosine."""
+    if (
+        not isinstance(growth, exp)
+        or (rate := growth.exp / _COSINE).has(_COSINE)
+        or not polynomial.is_polynomial(_COSINE)
+    ):
+        return None
+    means = (c * besseli(0, _LEVEL).diff(_LEVEL, k) for (k,), c in Poly(polynomial, _COSINE).terms())
+    return Add(*means).xreplace({_LEVEL: rate})
 
 
 def _mean(term: Expr, facts: Facts) -> Expr | None:

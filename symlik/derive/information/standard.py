@@ -16,6 +16,7 @@ from sympy import (
     S,
     Symbol,
     besselk,
+    beta,
     ceiling,
     exp,
     expand_func,
@@ -160,6 +161,8 @@ def _factors(log_density: Expr, x: Symbol) -> list[Expr]:
 
 def with_shifts_removed(expr: Expr) -> Expr:
     """Γ(a + 1) -> aΓ(a) and ψ(a + 1) -> ψ(a) + 1/a, down to the least such argument that occurs."""
+    if len(expr.atoms(beta)) > 1:
+        expr = expr.rewrite(beta, gamma)
     alike: dict[tuple[Expr, Expr], list[tuple[Expr, Function]]] = defaultdict(list)
     for call in expr.atoms(gamma, polygamma):
         offset, varying = call.args[-1].expand().as_coeff_Add()

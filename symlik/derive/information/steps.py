@@ -10,6 +10,7 @@ from symlik.declare.declaration import Declaration
 from symlik.derive.information.expectation import Method, row_forms
 from symlik.derive.information.matrices import cramer_rao_bound, fisher_information
 from symlik.derive.information.one_row import RowInformation, by_shape, row_information
+from symlik.derive.information.predictor import linear_predictor
 from symlik.derive.information.regularity import irregularity
 from symlik.derive.information.tidying import tidied
 from symlik.derive.letters import letter
@@ -37,19 +38,27 @@ def information_blocks(form: NormalForm) -> tuple[Block, ...]:
     if reason := irregularity(form):
         return (say("There is no Fisher information, and no Cramér-Rao bound: {}.", reason),)
     law, matrix = form.declaration, fisher_information(form)
-    rows = [row_information(own) for own in row_forms(form)]
-    blocks = list(_working(row_forms(form)[0], rows[0])) if len(rows) == 1 else []
+    blocks = [] if law.groups else list(_of_a_row(row_forms(form)[0]))
     given = ", given the covariates," if len(law.covariates) > bool(law.groups) else ""
     blocks.append(
         say(f"Information adds over independent observations, so for the whole sample{given} it is")
     )
     blocks += _displayed(law, matrix)
-    if any(row.matrix.has(Integral, Sum) for row in rows):
+    if any(part.variables != [law.sample.index] for part in matrix.atoms(Integral, Sum)):
         blocks.append(
             say("No closed form is found for what is left unevaluated; it can be computed numerically.")
         )
         return tuple(blocks)
-    return (*blocks, *_bounds(form))
+    return (*blocks, *_bounds(form, matrix))
+
+
+def _of_a_row(form: NormalForm) -> Iterator[Block]:
+    if (predictor := linear_predictor(form)) is None:
+        yield from _working(form, row_information(form))
+        return
+    definition = Eq(predictor.symbol, predictor.value, evaluate=False)
+    yield say("The coefficients enter only through {}, so work with that and use the chain rule.", definition)
+    yield from _working(predictor.form, row_information(predictor.form))
 
 
 def _working(form: NormalForm, row: RowInformation) -> Iterator[Block]:
@@ -97,19 +106,18 @@ def _displayed(law: Declaration, matrix: ImmutableMatrix) -> list[Block]:
     return [show(Named(name, [law.params[j], law.params[k]]), "=", matrix[j, k]) for j, k in places]
 
 
-def _bounds(form: NormalForm) -> list[Block]:
+def _bounds(form: NormalForm, matrix: ImmutableMatrix) -> list[Block]:
     law = form.declaration
-    if len(law.params) > MOST_PARAMETERS_WORKED:
-        return []
+    in_words = say("By the Cramér-Rao inequality, its inverse bounds the covariance of unbiased estimators.")
+    if len(law.params) > MOST_PARAMETERS_WORKED or sum(map(size, matrix)) > 2 * LONGEST_BOUND:
+        return [in_words]
     try:
         inverse = cramer_rao_bound(form)
     except SymlikError:
         return [say("This matrix is singular, so it bounds the variance of no single parameter's estimator.")]
     bounds = list(inverse.diagonal()) if inverse.is_Matrix else [inverse]
     if max(map(size, bounds)) > LONGEST_BOUND:
-        return [
-            say("By the Cramér-Rao inequality, its inverse bounds the covariance of unbiased estimators.")
-        ]
+        return [in_words]
     estimator = Named(law.unused_name("W", "V"))
     if len(bounds) == 1:
         lead = say(

@@ -12,10 +12,14 @@ from symlik.derive.information.standard import with_shifts_removed
 from symlik.derive.likelihood import size
 from symlik.derive.mle.forms import with_positive_factors
 
+LONGEST_TO_FACTOR = 400
+
 
 def tidied(expr: Expr, facts: Facts) -> Expr:
     """The shortest of: factored whole, and factored term by term in its special functions."""
     expr = with_shifts_removed(expr)
+    if size(expr) > LONGEST_TO_FACTOR:
+        return expr
     if expr.has(sin) and expr.has(cos):
         top, bottom = factored(expr).as_numer_denom()
         expr = _without_squared_sines(top) / _without_squared_sines(bottom)

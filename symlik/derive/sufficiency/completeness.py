@@ -9,6 +9,7 @@ from itertools import combinations_with_replacement
 from sympy import Abs, Add, Dummy, Eq, Expr, S, Sum, Symbol, factor_terms, log
 
 from symlik.algebra.factoring import factored, vanishes
+from symlik.algebra.gate import attempt
 from symlik.algebra.numeric import value_at
 from symlik.algebra.statistics import Indicator, Largest, Smallest
 from symlik.declare.points import feasible_points
@@ -16,7 +17,7 @@ from symlik.declare.support import support_bounds
 from symlik.derive.canonical import Canonical
 from symlik.derive.canonical.cells import restrictions
 from symlik.derive.canonical.dependence import relations
-from symlik.derive.canonical.independence import fills_open_set
+from symlik.derive.canonical.independence import fills_open_set, independent_over_rows
 from symlik.derive.information.expectation import Expectations, row_forms
 from symlik.derive.normal_form import NormalForm
 from symlik.derive.sufficiency.extremes import Extreme, attained_together
@@ -38,10 +39,9 @@ def completeness(form: NormalForm, split: Canonical, found: Sequence[Extreme]) -
     if form.declaration.censoring:
         reason = "Completeness depends on how the censoring comes about, which the model does not say."
         return Completeness(None, (say(reason),))
-    for rule in (_full_rank, _truncation, _ancillary, _related_means):
-        if verdict := rule(form, split, found):
-            return verdict
-    return Completeness(None, (say("No theorem at hand settles whether the statistic is complete."),))
+    verdicts = (rule(form, split, found) for rule in (_full_rank, _truncation, _ancillary, _related_means))
+    undecided = Completeness(None, (say("No theorem at hand settles whether the statistic is complete."),))
+    return attempt(lambda: next(filter(None, verdicts), None)) or undecided
 
 
 def _is_reduced(form: NormalForm, split: Canonical) -> bool:
@@ -91,7 +91,11 @@ def _related_means(form: NormalForm, split: Canonical, found: Sequence[Extreme])
     averages, means = zip(*pairs, strict=True)
     for position, combination in relations([means], law.params, form.facts).items():
         zero = averages[position] - Add(*(scale * averages[k] for k, scale in combination.items()))
-        if law.groups or _varies(form, zero):
+        if (
+            independent_over_rows([term.statistic for term in split.terms], law)
+            if law.groups
+            else _varies(form, zero)
+        ):
             reason = (
                 "The statistic is not complete{}: this function of it is not zero, yet its mean always is."
             )
@@ -151,9 +155,9 @@ def _ancillary(form: NormalForm, split: Canonical, found: Sequence[Extreme]) -> 
         witness = next(_invariants(form, split, found, kind), None)
         if witness is not None and _is_family_of(kind, form):
             reason = (
-                "The statistic is not complete for two or more observations. This is a {} family, so the distribution "
-                "of {} does not depend on {}; a bounded function of that, less its mean, has mean zero "
-                "without being zero."
+                "The statistic is not complete for two or more observations. This is a {} family, so the "
+                "distribution of {} does not depend on {}; a bounded function of that, less its mean, has "
+                "mean zero without being zero."
             )
             return Completeness(False, (say(reason, kind, witness, law.params[0]),))
     return None

@@ -64,6 +64,9 @@ def _as_one(form: NormalForm, param: Symbol, upper: bool, edges: list[tuple[Edge
         merged = rows[0]
     elif S.true in by_rows:
         merged = Edge((Max if upper else Min)(*map(extreme_term, rows)), param, upper)
+    elif len(rows) == len(form.declaration.groups):
+        cases = ((row.statistic, row.when) for row in rows[:-1])
+        merged = Edge(Piecewise(*cases, (rows[-1].statistic, True)), param, upper)
     else:
         merged = Edge(Piecewise(*((row.statistic, row.when) for row in rows)), param, upper, Or(*by_rows))
     if param.is_integer and not merged.statistic.is_integer:
@@ -151,6 +154,8 @@ def _known_of_extremes(form: NormalForm, values: dict[Edge, Symbol]) -> Iterator
             own = replace(condition, when=S.true).replace({edge.statistic: value})
             if condition.when in (S.true, edge.when) and not own.symbols & set(law.columns):
                 yield replace(own, strict=own.strict or not law.discrete)
+        if value.is_integer and value.is_positive:
+            yield Inequality(value, S.One, strict=False)
         for bound in _floors(form, edge):
             yield Inequality(value, bound, False) if edge.upper else Inequality(bound, value, False)
 

@@ -12,6 +12,7 @@ from functools import lru_cache
 from sympy import Abs, Add, Dummy, Expr, Function, Mul, Poly, Symbol, cosh, exp, log, resultant, together
 
 from symlik.algebra.factoring import factors_of
+from symlik.algebra.gate import attempt
 from symlik.algebra.signs import Facts
 from symlik.declare.support import linear_parts, support_bounds
 from symlik.derive.canonical import canonical
@@ -30,6 +31,10 @@ class Order:
 
 @lru_cache(maxsize=256)
 def minimal_order(form: NormalForm) -> Order | None:
+    return attempt(lambda: _by_any_rule(form))
+
+
+def _by_any_rule(form: NormalForm) -> Order | None:
     law, split = form.declaration, canonical(form)
     if split.rest == 0 or law.covariates or law.censoring or law.discrete or form.tangled_support:
         return None
@@ -51,11 +56,7 @@ def minimal_order(form: NormalForm) -> Order | None:
 def _sole_feature(parts: list[Expr], x: Symbol, param: Symbol, facts: Facts) -> Expr | None:
     """u, where the only part that is not an entire function of the parameter is c·u, with c not zero."""
     singular = [part.as_independent(x, as_Add=False) for part in parts if not _is_entire(part, x, param)]
-    return singular[0][1] if len(singular) == 1 and _is_not_zero(singular[0][0], facts) else None
-
-
-def _is_not_zero(scale: Expr, facts: Facts) -> bool:
-    return facts.sign(scale).strict
+    return singular[0][1] if len(singular) == 1 and facts.sign(singular[0][0]).strict else None
 
 
 def _is_entire(expr: Expr, x: Symbol, param: Symbol) -> bool:
@@ -79,7 +80,7 @@ def _by_kink(form: NormalForm, parts: list[Expr], x: Symbol, param: Symbol, fact
     if not (isinstance(feature, Abs) and is_free and _is_analytic(form)):
         return None
     line = linear_parts(feature.args[0], param)
-    if not line or line[0].has(x) or not _is_not_zero(line[0], facts) or not _is_monotone(line[1], x, facts):
+    if not line or line[0].has(x) or not facts.sign(line[0]).strict or not _is_monotone(line[1], x, facts):
         return None
     return say("As a function of {}, the log-likelihood has one kink for each observation.", param)
 
@@ -137,7 +138,7 @@ def _by_exponents(
     if len(parts) != 1 or not all(eta.is_rational_function(param) for eta in canonical(form).coefficients):
         return None
     scale, feature = parts[0].as_independent(x, as_Add=False)
-    if not (feature.is_Pow or isinstance(feature, exp)) or not _is_not_zero(scale, facts):
+    if not (feature.is_Pow or isinstance(feature, exp)) or not facts.sign(scale).strict:
         return None
     rate, speed = (feature.exp * log(feature.base)).as_independent(x, as_Add=False)
     if speed.has(param) or not _is_monotone(speed, x, facts) or not rate.is_rational_function(param):
