@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from sympy import Add, And, Expr, Piecewise, S, Sum, Symbol
+from sympy import Add, And, Expr, Piecewise, S, Sum, Symbol, oo
 
 from symlik.algebra.separation import linear_parts
 from symlik.algebra.statistics import Mean, Reduction
 from symlik.declare.declaration import Declaration
+from symlik.declare.support import support_bounds
 from symlik.derive.derivation import Derivation
 from symlik.derive.information import information_blocks
 from symlik.derive.intervals import likelihood_interval
@@ -50,10 +51,9 @@ def _model(declaration: Declaration) -> tuple[Block, ...]:
     law, size = declaration.uncensored or declaration, declaration.sample.size
     noun = "probability function" if law.discrete else "density"
     density = Named("f", [law.variable], law.params)
-    limits = [c.relation() for c in law.support if c.when is S.true]
     blocks: list[Block] = [
         say(f"There are {{}} independent observations, each with the {noun}", size),
-        show(density, "=", law.density, *([",", And(*limits, evaluate=False)] if limits else [])),
+        show(density, "=", law.density, *_where(law)),
     ]
     notes: list[Expr | str] = ["The parameter is " if len(law.params) == 1 else "The parameters are "]
     notes += [*_listed(list(law.params)), "."]
@@ -69,6 +69,20 @@ def _model(declaration: Declaration) -> tuple[Block, ...]:
         lead = f"The observations are {declaration.censoring}-censored, so each contributes"
         blocks += [say(lead), show(declaration.density)]
     return tuple(blocks)
+
+
+def _where(law: Declaration) -> list[Expr | str]:
+    """The support: x = 0, 1, ..., N for a run of whole numbers, and otherwise its inequalities."""
+    limits = [condition.relation() for condition in law.support if condition.when is S.true]
+    low, high = (support_bounds(law) if law.discrete and not law.groups else None) or (-oo, oo)
+    if low.is_infinite or (not (low + high).is_polynomial() and not high.is_infinite):
+        whole = [",", law.variable, "in", S.Integers] if law.discrete else []
+        return [*([",", And(*limits, evaluate=False)] if limits else []), *whole]
+    if (high - low).is_Integer and high - low < 4:
+        values = [low + step for step in range(high - low + 1)]
+    else:
+        values = [low, low + 1, "...", *([] if high.is_infinite else [high])]
+    return [",", law.variable, "=", *[part for value in values for part in (",", value)][1:]]
 
 
 def _likelihood(derivation: Derivation) -> tuple[Block, ...]:

@@ -141,7 +141,7 @@ def _monotone(peak: _Peak) -> Ends | None:
     if found is None or found.requires:
         return None
     end = _without_logs(found.value)
-    end = min(end, spread(end), key=size)
+    end = min(end, spread(end), found.value, key=size)
     return (end, S.Infinity) if found.direction > 0 else (S.NegativeInfinity, end)
 
 

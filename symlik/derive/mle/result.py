@@ -47,7 +47,7 @@ def conditions_note(conditions: tuple[Basic, ...]) -> tuple[Block, ...]:
     if not conditions:
         return ()
     listed = [part for condition in conditions for part in (" and ", condition)][1:]
-    return (Paragraph(("This holds for samples with ", *listed, ".")),)
+    return (Paragraph(("The argument assumes that ", *listed, ".")),)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

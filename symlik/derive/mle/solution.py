@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
-from sympy import Add, Expr, Mul, Sum
+from sympy import Add, Expr, Mul, S, Sum
 
-from symlik.algebra.factoring import spread
+from symlik.algebra.factoring import factored, spread
 from symlik.algebra.inequality import Inequality
 from symlik.algebra.statistics import Mean
+from symlik.derive.likelihood import size
 from symlik.derive.mle.problem import Line
 from symlik.render.blocks import Block, Formula, show
 from symlik.render.marks import Hat, Named, Partial
@@ -41,13 +43,16 @@ def log_likelihood_mark(line: Line) -> Expr:
 
 def total(line: Line, mean: Expr) -> Expr:
     """A mean over the rows as the sum that the reader would get by differentiating ℓ."""
-    ledger, terms = line.problem.ledger, []
-    for term in Add.make_args(spread(ledger.shown(mean) * ledger.declaration.sample.size)):
+    ledger, weights = line.problem.ledger, defaultdict[Expr, list[Expr]](list)
+    rows = ledger.declaration.sample.size
+    for term in Add.make_args(spread(ledger.shown(mean))):
         means = [factor for factor in Mul.make_args(term) if isinstance(factor, Mean)]
-        terms.append(
-            term / means[0] * Sum(*means[0].args) / means[0].limits[0][2] if len(means) == 1 else term
-        )
-    return Add(*terms)
+        if len(means) == 1:
+            weights[Sum(*means[0].args)].append(term / means[0])
+        else:
+            weights[rows * term].append(S.One)
+    sums = {total: Add(*own) for total, own in weights.items()}
+    return Add(*(min(weight, factored(weight), key=size) * total for total, weight in sums.items()))
 
 
 def slope(line: Line, score: Expr, product: Expr | None = None) -> Formula:
