@@ -109,9 +109,25 @@ def test_monotone_ratio_depends_on_the_sample_size():
 
 
 REAL = [
-    ("horse_kicks", "lam^x e^(-lam)/x!", "x >= 0", 0.1465, 0.61, -206.1067214718, (0.5080629336, 0.7247374544)),
-    ("air_conditioning", "lam exp(-lam x)", "x > 0", 0.125, 12 / 1297, -68.1948304143, (0.00481752298, 0.015816226)),
-]  # fmt: skip
+    (
+        "horse_kicks",
+        "lam^x e^(-lam)/x!",
+        "x >= 0",
+        0.1465,
+        0.61,
+        -206.1067214718,
+        (0.5080629336, 0.7247374544),
+    ),
+    (
+        "air_conditioning",
+        "lam exp(-lam x)",
+        "x > 0",
+        0.125,
+        12 / 1297,
+        -68.1948304143,
+        (0.00481752298, 0.015816226),
+    ),
+]
 
 
 @pytest.mark.parametrize(("name", "density", "support", "cutoff", "estimate", "loglik", "ends"), REAL)

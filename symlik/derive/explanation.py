@@ -6,9 +6,11 @@ from contextlib import suppress
 
 from sympy import Add, And, Expr, Piecewise, S, Sum, Symbol, oo
 
+from symlik.algebra.parser import canonical_name
 from symlik.algebra.separation import linear_parts
 from symlik.algebra.statistics import Mean, Reduction
 from symlik.declare.declaration import Declaration
+from symlik.declare.settle import with_symbols
 from symlik.declare.support import support_bounds
 from symlik.derive.derivation import Derivation
 from symlik.derive.information import information_blocks
@@ -22,6 +24,15 @@ from symlik.render.document import Document
 from symlik.render.marks import Hat, Named
 
 LONGEST_WORTH_SHOWING = 110
+# Words make good keys in a program and poor symbols on a page.
+LETTERS = {
+    "shape": ("alpha", "k"),
+    "scale": ("beta", "sigma", "s"),
+    "rate": ("lambda", "beta"),
+    "location": ("mu", "a"),
+    "size": ("r", "k"),
+    "power": ("p", "c"),
+}
 
 
 def describe(declaration: Declaration) -> Document:
@@ -29,9 +40,12 @@ def describe(declaration: Declaration) -> Document:
 
 
 def explain(derivation: Derivation) -> Document:
+    letters = _letters(derivation.declaration)
+    if letters:
+        derivation = Derivation(with_symbols(derivation.declaration, letters))
     declaration, form = derivation.declaration, derivation.form
     sections = {
-        "Model": _model(declaration),
+        "Model": (*_model(declaration), *_legend(letters)),
         "Likelihood": _likelihood(derivation),
         "Maximum likelihood": derivation.mle.steps,
         "Relative likelihood": _relative(derivation),
@@ -41,6 +55,24 @@ def explain(derivation: Derivation) -> Document:
     }
     blocks = [Section(title, tuple(steps)) for title, steps in sections.items() if steps]
     return Document(declaration.name or "Likelihood derivation", blocks)
+
+
+def _letters(declaration: Declaration) -> dict[Symbol, Symbol]:
+    law = declaration.uncensored or declaration
+    taken = {canonical_name(name) for name in declaration.symbols}
+    letters = {}
+    for symbol in law.params + law.known:
+        if free := [letter for letter in LETTERS.get(symbol.name, ()) if letter not in taken]:
+            taken.add(free[0])
+            letters[symbol] = Symbol(free[0], **symbol.assumptions0)
+    return letters
+
+
+def _legend(letters: dict[Symbol, Symbol]) -> list[Block]:
+    if not letters:
+        return []
+    parts = [part for word, letter in letters.items() for part in (", ", letter, f" for {word}")]
+    return [Paragraph(("These formulas write ", *parts[1:], "."))]
 
 
 def _listed(items: list[Expr]) -> list[Expr | str]:

@@ -10,6 +10,7 @@ from sympy import (
     Add,
     And,
     Basic,
+    Dummy,
     Expr,
     Mul,
     Piecewise,
@@ -166,7 +167,7 @@ def exponentiated(expr: Expr) -> Expr:
 
 
 def _prominence(base: Expr) -> tuple[bool, Any]:
-    return any(not symbol.is_Dummy for symbol in base.free_symbols), default_sort_key(base)
+    return bool(base.free_symbols) and not base.has(Dummy), default_sort_key(base)
 
 
 def _opposite(product: Expr) -> Expr | None:

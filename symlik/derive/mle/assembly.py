@@ -122,6 +122,8 @@ def _conditions(elimination: Elimination, values: dict[Symbol, Expr]) -> tuple[B
     """The strict inequalities between the estimators' statistics that an extreme sample can break."""
     last = elimination.stages[-1]
     ledger = last.ledger
+    if all(solution.kind == "boundary" and solution.plateau for solution in elimination.solutions):
+        return ()
     symbols = ledger.symbols_in(*values.values())
     found = [fact for fact in ledger.exceptions if fact.symbols <= set(symbols) and _can_fail(fact, last)]
     named = {symbol for symbol in symbols if ledger.entries[symbol].kind is None}

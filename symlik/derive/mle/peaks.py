@@ -75,8 +75,8 @@ def within_bounds(peak: Solution, facts: Facts, crossing: Expr | None = None) ->
     working = (
         *peak.working[:-1],
         say(
-            "So the likelihood rises up to {} and falls after it. When that point is not feasible, the "
-            "best value is the edge nearest to it:",
+            "By the sign of this slope, the likelihood rises up to {} and falls after it. When that point is "
+            "not feasible, the best value is the edge nearest to it:",
             line.problem.ledger.public(peak.value),
         ),
         estimate(line, value),
