@@ -64,6 +64,8 @@ def with_symbols(declaration: Declaration, symbols: Mapping[Symbol, Symbol]) -> 
         support=tuple(edge.replace(changed) for edge in declaration.support),
         constraints=tuple(constraint.replace(changed) for constraint in declaration.constraints),
         cdf=None if declaration.cdf is None else declaration.cdf.xreplace(changed),
+        censored_columns=tuple(changed.get(symbol, symbol) for symbol in declaration.censored_columns),
+        uncensored=declaration.uncensored and with_symbols(declaration.uncensored, changed),
         mixture=mixture,
     )
 

@@ -119,6 +119,8 @@ def test_partial_answers_hold_at_scipys_estimates(name, law):
         ("1/(2 sqrt(a (a - x)))", "0 < x < a", "a > 0", "unbounded"),
         ("(exp(-x^2/2) + exp(-(x - m)^2/(2 s^2))/s)/(2 sqrt(2 pi))", None, "m, s > 0", "unbounded"),
         ("(exp(-x^2/2) + exp(-(x - m)^2/(2 s^2))/s)/(2 sqrt(2 pi))", None, "m, s > 1/10", "implicit"),
+        ("1/(pi sqrt(a^2 - x^2))", "-a < x < a", "a > 0", "unbounded"),
+        ("(a/s) (1 + (x - m)/s)^(-a - 1)", "x > m", "m, a > 0, s > 0", "unbounded"),
         ("a/b exp(-a x/b)", "x > 0", "a > 0, b > 0", "unidentified"),
         ("1/(pi (1 + (x - a - b)^2))", None, "a, b", "unidentified"),
     ],

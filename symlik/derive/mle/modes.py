@@ -166,6 +166,10 @@ def _inner_arguments(row: Expr, problem: Problem) -> Iterator[Expr]:
             visit(argument)
 
     visit(row)
+    # A product of powers is the exponential of its logarithm.
+    for term in filter(is_mixed, Add.make_args(row)):
+        if term.is_Mul and (sign := problem.rows.facts.sign(term)).strict:
+            found.add(split_log(sign.direction * term, problem.rows.facts))
     yield from sorted(found, key=default_sort_key)[:3]
 
 

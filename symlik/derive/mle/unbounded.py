@@ -7,12 +7,12 @@ its logarithm grows like t and no other observation's falls as fast.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import combinations, product
+from dataclasses import dataclass, replace
+from itertools import permutations, product
 
-from sympy import Add, Dummy, Expr, Rational, S, Symbol, exp, limit, log, oo
+from sympy import Abs, Add, Dummy, Expr, Rational, S, Symbol, exp, limit, log, oo
 
-from symlik.algebra.factoring import factored
+from symlik.algebra.factoring import factored, vanishes
 from symlik.algebra.gate import attempt
 from symlik.algebra.inequality import Inequality
 from symlik.algebra.numeric import value_at
@@ -20,7 +20,7 @@ from symlik.algebra.signs import Facts
 from symlik.algebra.statistics import Largest, Smallest
 from symlik.declare.points import feasible_points
 from symlik.declare.support import linear_parts, support_bounds
-from symlik.derive.normal_form import NormalForm
+from symlik.derive.normal_form import NormalForm, normal_form
 from symlik.render.blocks import Block, say, show
 
 MOST_PARAMETERS = 9
@@ -28,6 +28,7 @@ _TIME, _DISTANCE = Dummy("t", positive=True), Dummy("d", positive=True)
 _LATE = 600
 _VANISHING = exp(-_TIME)
 _FIXED = (Rational(1, 2), S.One, S(-2))
+_PAIRS = ((_VANISHING, 1 / _TIME), (_VANISHING, _TIME), (S.Half, _TIME))
 
 Path = dict[Symbol, Expr]
 
@@ -54,11 +55,25 @@ def unbounded(form: NormalForm) -> Unbounded | None:
     points = feasible_points(declaration, 1)
     if not points or len(declaration.params) > MOST_PARAMETERS:
         return None
+    form, ranked = _folded(form)
     for anchor in _anchors(form):
         for path in _paths(form, anchor, points[0]):
             if found := _diverges(form, anchor, path, points[0]):
-                return found
+                return _explained(form, anchor, ranked, *found)
     return None
+
+
+def _folded(form: NormalForm) -> tuple[NormalForm, Expr]:
+    """An even density on |x| <= b(θ) is one in |x|, with a single edge. Also what is then ranked."""
+    x, edges = form.declaration.variable, form.edges
+    if (
+        len(edges) != 1
+        or edges[0].statistic != Abs(x)
+        or not vanishes(form.log_density.xreplace({x: -x}) - form.log_density)
+    ):
+        return form, x
+    support = (Inequality(x, S.Zero, strict=True), edges[0].inequality(x))
+    return normal_form(replace(form.declaration, support=support)), Abs(x)
 
 
 def _anchors(form: NormalForm) -> Iterator[_Anchor]:
@@ -73,7 +88,9 @@ def _anchors(form: NormalForm) -> Iterator[_Anchor]:
             if len(inner.args) == 2 and inner.free_symbols == {x, param} and linear_parts(inner, param):
                 centres[param] = inner
     if not edges:
-        yield from (_Anchor(param, inner, S.Zero) for param, inner in centres.items())
+        for param, inner in centres.items():
+            has_pole = form.log_density.has(log(Abs(inner)))
+            yield _Anchor(param, inner, _VANISHING if has_pole else S.Zero)
 
 
 def _is_shift(gap: Expr, param: Symbol, x: Symbol) -> bool:
@@ -85,14 +102,12 @@ def _paths(form: NormalForm, anchor: _Anchor, point: Path) -> Iterator[Path]:
     """The other parameters stay at plain values, except one or two."""
     others = [param for param in form.declaration.params if param != anchor.driver]
     resting = {param: _plain_value(form, param, point) for param in others}
-    moves = (*_FIXED, _TIME) if anchor.width != 0 else (_VANISHING, 1 / _TIME)
+    singles = (*_FIXED, _TIME, 1 / _TIME) if anchor.width != 0 else (_VANISHING,)
     if anchor.width != 0:
         yield resting
-    for count in (1, 2) if len(others) <= 3 else (1,):
-        for chosen in combinations(others, count):
-            for values in product(moves, repeat=count):
-                if anchor.width != 0 or _VANISHING in values:
-                    yield resting | dict(zip(chosen, values, strict=True))
+    yield from (resting | {param: value} for param, value in product(others, singles))
+    for pair, moves in product(permutations(others, 2) if len(others) <= 3 else (), _PAIRS):
+        yield resting | dict(zip(pair, moves, strict=True))
 
 
 def _plain_value(form: NormalForm, param: Symbol, point: Path) -> Expr:
@@ -105,7 +120,8 @@ def _plain_value(form: NormalForm, param: Symbol, point: Path) -> Expr:
     return next(plain, point[param])
 
 
-def _diverges(form: NormalForm, anchor: _Anchor, path: Path, point: Path) -> Unbounded | None:
+def _diverges(form: NormalForm, anchor: _Anchor, path: Path, point: Path) -> tuple[Path, Symbol, int] | None:
+    """The whole path, the symbol of its extreme observation and that one's side, if the path is a proof."""
     declaration, x = form.declaration, form.declaration.variable
     if any(param.is_integer and not value.is_integer for param, value in path.items()):
         return None
@@ -131,7 +147,7 @@ def _diverges(form: NormalForm, anchor: _Anchor, path: Path, point: Path) -> Unb
         lambda: _is_feasible(form, path, extreme, side) and _is_proved(rows[0], rows[1], form.facts), 3.0
     ):
         return None
-    return _explained(form, anchor, path, extreme, side)
+    return path, extreme, side
 
 
 def _inside(form: NormalForm, point: Path) -> float:
@@ -185,13 +201,15 @@ def _has_floor(row: Expr, facts: Facts) -> bool:
     return facts.positive(still) and facts.nonnegative(rest)
 
 
-def _explained(form: NormalForm, anchor: _Anchor, path: Path, extreme: Symbol, side: int) -> Unbounded:
+def _explained(
+    form: NormalForm, anchor: _Anchor, ranked: Expr, path: Path, extreme: Symbol, side: int
+) -> Unbounded:
     declaration = form.declaration
     time = Symbol(declaration.unused_name("t", "s", "u"), positive=True)
-    observation = declaration.sample.reduce(Smallest if side > 0 else Largest, declaration.variable)
+    observation = declaration.sample.reduce(Smallest if side > 0 else Largest, ranked)
     shown = {_TIME: time, extreme: observation}
     settings = [part for p in declaration.params for part in (",", p, "=", path[p].xreplace(shown))][1:]
-    which = "smallest" if side > 0 else "largest"
+    which = "smallest" if side > 0 else "outermost" if isinstance(ranked, Abs) else "largest"
     verb = "sits on" if anchor.width == 0 else "brings the edge of the support up to"
     moves = [
         f"{p} {'grows' if v == _TIME else 'shrinks to 0'}"
