@@ -7,12 +7,31 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Literal
 
-from sympy import Add, Expr, Integral, Piecewise, S, Sum, Symbol, cos, floor, hyper, meijerg, oo, pi, sin
+from sympy import (
+    Add,
+    Eq,
+    Expr,
+    Integral,
+    Piecewise,
+    S,
+    Sum,
+    Symbol,
+    apart,
+    cos,
+    default_sort_key,
+    exp,
+    floor,
+    hyper,
+    meijerg,
+    pi,
+    sin,
+)
 
-from symlik.algebra.factoring import factored
+from symlik.algebra.factoring import atoms_of, factored
 from symlik.algebra.gate import attempt
 from symlik.algebra.inequality import Inequality
 from symlik.algebra.separation import linear_parts
+from symlik.algebra.statistics import Indicator
 from symlik.declare.antiderivative import antiderivative
 from symlik.declare.declaration import Declaration
 from symlik.declare.series import antidifference
@@ -30,6 +49,7 @@ from symlik.derive.normal_form import NormalForm, normal_form
 from symlik.derive.pieces import Piece, pieces
 
 SECONDS_FOR_SYMPY = 0.7
+MOST_SUBSTITUTIONS = 2
 
 Method = Literal["table", "score", "standard", "direct"]
 
@@ -38,6 +58,7 @@ Method = Literal["table", "score", "standard", "direct"]
 class Mean:
     value: Expr
     method: Method
+    substitution: Expr | None = None
 
 
 @lru_cache(maxsize=64)
@@ -77,19 +98,23 @@ class Expectations:
         split = canonical(form)
         self.separates = split.rest == 0
         self.kernel = split.kernel if self.separates else form.log_density
+        self._standard: dict[int, Standardised | None] = {}
 
     def means(self, functions: Sequence[Expr]) -> dict[Expr, Mean]:
         """Those that are found in closed form."""
         if (values := table_values(self.law)) is not None:
             return {own: Mean(self._over_table(own, values), "table") for own in functions}
         found = {own: Mean(value, "score") for own, value in self._from_scores(functions).items()}
-        for function in (own for own in functions if own not in found):
-            if self.standardised and (value := self.standardised.expectation(function)) is not None:
-                found[function] = Mean(value, "standard")
-            # An antiderivative's limits are not proved, so they must be seen to be right.
-            elif (value := self._directly(function)) is not None and is_mean(self.law, function, value):
-                found[function] = Mean(value, "direct")
-        return found
+        others = {own: self._integrated(own) for own in functions if own not in found}
+        return found | {own: mean for own, mean in others.items() if mean}
+
+    def _integrated(self, function: Expr) -> Mean | None:
+        for standard in filter(None, map(self._standardised, range(MOST_SUBSTITUTIONS))):
+            if (value := standard.expectation(function)) is not None:
+                return Mean(value, "standard", standard.variable)
+        # An antiderivative's limits are not proved, so they must be seen to be right.
+        value = self._directly(function)
+        return Mean(value, "direct") if value is not None and is_mean(self.law, function, value) else None
 
     def _over_table(self, function: Expr, values: Sequence[Expr]) -> Expr:
         weighted = (function, self.law.density)
@@ -102,6 +127,10 @@ class Expectations:
         if not self.separates:
             functions = [own for own in functions if not own.has(*self.law.params)]
             known = [own for own in known if not _is_tangled(own, self.law)]
+        x = self.law.variable
+        cases = (case for case in self.law.density.atoms(Eq) if case.lhs == x and self.law.discrete)
+        for case in sorted((case for case in cases if case.rhs.is_Integer), key=default_sort_key):
+            known.append(Indicator(case) - self.law.density.xreplace({x: case.rhs}))
         cells = restrictions([*known, *functions], self.law)
         found = relations(cells, self.law.columns, self.form.facts, generic=True) if functions else {}
         return {
@@ -117,14 +146,15 @@ class Expectations:
             return None
         return pieces(self.form.log_density, self.law.variable, *bounds, self.law.constraints)
 
-    @cached_property
-    def standardised(self) -> Standardised | None:
-        if self.law.discrete or self._pieces is None:
-            return None
-        try:
-            return Standardised(self.form.log_density, self._pieces, self.form.facts)
-        except NotStandard:
-            return None
+    def _standardised(self, choice: int) -> Standardised | None:
+        if choice not in self._standard and not self.law.discrete and self._pieces:
+            try:
+                self._standard[choice] = Standardised(
+                    self.form.log_density, self._pieces, self.form.facts, choice
+                )
+            except NotStandard:
+                self._standard[choice] = None
+        return self._standard.get(choice)
 
     def _directly(self, function: Expr) -> Expr | None:
         totals = []
@@ -152,13 +182,21 @@ class Expectations:
             primitive = antidifference(term, x, piece.facts)
         elif piece.high - piece.low == 2 * pi and term.has(sin, cos):
             return over_a_period(term, x, facts)
-        elif oo not in (-piece.low, piece.high) and (self.separates or term.is_rational_function(x)):
+        elif term.is_rational_function(x):
+            parts = [antiderivative(part, x, piece.facts) for part in Add.make_args(apart(term, x))]
+            primitive = None if None in parts else Add(*parts)
+        elif self.separates or _is_rational_in_an_exponential(term, x):
             primitive = antiderivative(factored(term), x, piece.facts)
         else:
             return None
         ends = (piece.low - int(self.law.discrete), piece.high)
         first, last = (primitive and value_at_end(primitive, x, end, facts) for end in ends)
         return None if first is None or last is None else last - first
+
+
+def _is_rational_in_an_exponential(term: Expr, x: Symbol) -> bool:
+    atoms = [atom for atom in atoms_of(term) if atom.has(x)]
+    return len(atoms) == 1 and isinstance(atoms[0], exp)
 
 
 def _is_tangled(expr: Expr, law: Declaration) -> bool:

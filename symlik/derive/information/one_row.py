@@ -7,18 +7,32 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import combinations_with_replacement
 
-from sympy import Abs, Add, Eq, Expr, ImmutableMatrix, Integral, Max, Min, Piecewise, S, Symbol, oo, sign
+from sympy import (
+    Abs,
+    Add,
+    Expr,
+    ImmutableMatrix,
+    Integral,
+    Max,
+    Min,
+    Piecewise,
+    S,
+    Symbol,
+    oo,
+    sign,
+)
 
-from symlik.algebra.factoring import factored, factors_of, vanishes
+from symlik.algebra.factoring import factored, vanishes
 from symlik.algebra.gate import attempt
 from symlik.algebra.separation import linear_parts
-from symlik.algebra.signs import Facts
 from symlik.declare.cdf import area
 from symlik.declare.declaration import Declaration
 from symlik.declare.support import support_bounds
 from symlik.derive.information.expectation import Expectations, Mean
+from symlik.derive.information.poles import without_poles
 from symlik.derive.information.quadrature import is_mean
 from symlik.derive.information.tidying import tidied
+from symlik.derive.likelihood import size
 from symlik.derive.normal_form import NormalForm, normal_form
 
 SECONDS = 3.0
@@ -33,8 +47,6 @@ class RowInformation:
     """Minus the second derivatives of the log-density, or with `kinked` the products of the first."""
     kinked: bool
     means: dict[Expr, Mean]
-    variables: tuple[Expr, ...]
-    """The changes of variable behind the means found by standardising."""
 
 
 @lru_cache(maxsize=128)
@@ -66,8 +78,7 @@ def _worked_out(form: NormalForm) -> RowInformation:
         (j, k): _mean(law, scores[j] * scores[k]) if own is None else own for (j, k), own in entries.items()
     }
     matrix = ImmutableMatrix(len(scores), len(scores), lambda j, k: entries[min(j, k), max(j, k)])
-    standard = engine.standardised if any(mean.method == "standard" for mean in means.values()) else None
-    return RowInformation(matrix, integrands, kinked, means, tuple(standard.variables if standard else ()))
+    return RowInformation(matrix, integrands, kinked, means)
 
 
 def _is_kinked(form: NormalForm) -> bool:
@@ -90,30 +101,28 @@ def _closed_forms(
     engine: Expectations, scores: list[Expr], integrands: dict[Place, Expr]
 ) -> tuple[dict[Place, Expr], dict[Expr, Mean]]:
     """Entries in closed form, in whole or in part, and the means that they use."""
-    law = engine.law
-    parts = {place: by_shape(integrand, law.variable) for place, integrand in integrands.items()}
+    parts = {place: by_shape(integrand, engine.law.variable) for place, integrand in integrands.items()}
     means = engine.means(list(dict.fromkeys(shape for own in parts.values() for shape in own if shape != 1)))
     values = {S.One: S.One} | {shape: mean.value for shape, mean in means.items()}
-    known = {
-        place: tidied(
-            Add(*(scale * values[shape] for shape, scale in own.items() if shape in values)),
-            engine.form.facts,
-        )
-        for place, own in parts.items()
-    }
-    left = {
-        place: Add(*(k * shape for shape, k in own.items() if shape not in values))
-        for place, own in parts.items()
-    }
-    entries = {}
-    for (j, k), value in known.items():
-        # The covariance of the score checks the expected second derivative independently.
-        is_refuted = is_mean(law, scores[j] * scores[k] - left[j, k], value) is False
-        if not is_refuted and (entry := _without_poles(engine, value, integrands[j, k])) is not None:
-            entries[j, k] = entry + _mean(law, left[j, k])
-    return entries, {
-        shape: mean for shape, mean in means.items() if any(shape in parts[own] for own in entries)
-    }
+    found = {(j, k): _entry(engine.form, own, values, scores[j] * scores[k]) for (j, k), own in parts.items()}
+    entries = {place: entry for place, entry in found.items() if entry is not None}
+    used = {shape for place in entries for shape in parts[place]}
+    return entries, {shape: mean for shape, mean in means.items() if shape in used}
+
+
+def _entry(form: NormalForm, parts: dict[Expr, Expr], means: dict[Expr, Expr], product: Expr) -> Expr | None:
+    """The mean of the parts. That of `product`, of two scores, is the same, and so checks it."""
+    law = form.declaration
+    left = Add(*(scale * shape for shape, scale in parts.items() if shape not in means))
+    if left != 0 and size(left) > size(product):
+        return None
+    known = tidied(
+        Add(*(scale * means[shape] for shape, scale in parts.items() if shape in means)), form.facts
+    )
+    if is_mean(law, product - left, known) is False:
+        return None
+    entry = without_poles(known, product, form)
+    return None if entry is None else entry + _mean(law, left)
 
 
 def by_shape(integrand: Expr, x: Symbol) -> dict[Expr, Expr]:
@@ -121,29 +130,3 @@ def by_shape(integrand: Expr, x: Symbol) -> dict[Expr, Expr]:
     for scale, shape in linear_parts(integrand, {x}):
         scales[shape] += scale
     return {shape: scale for shape, scale in scales.items() if factored(scale) != 0}
-
-
-def _without_poles(engine: Expectations, value: Expr, integrand: Expr) -> Expr | None:
-    """A formula that divides by zero inside the parameter space gets a separate case there."""
-    law, facts = engine.law, engine.form.facts
-    written = {
-        factor for power in integrand.atoms(Expr) if power.is_Pow for factor, _ in factors_of(power.base)[1]
-    }
-    cases = []
-    for factor, power in factors_of(value)[1]:
-        if power > 0 or factor in written or not factor.is_polynomial() or facts.sign(factor).direction:
-            continue
-        if factor.is_number or factor in {own for own, _ in factors_of(law.density)[1]}:
-            continue
-        if len(factor.free_symbols) > 1 or factor.as_poly().degree() > 1:
-            return None
-        (symbol,) = factor.free_symbols
-        root = {symbol: -factor.xreplace({symbol: S.Zero}) / factor.diff(symbol)}
-        cases.append((_mean_at(law, integrand, root), Eq(symbol, root[symbol])))
-    return Piecewise(*cases, (value, True))
-
-
-def _mean_at(law: Declaration, integrand: Expr, point: dict[Symbol, Expr]) -> Expr:
-    fixed, function = replace(law, density=law.density.xreplace(point)), integrand.xreplace(point)
-    mean = Expectations(normal_form(fixed)).means([function]).get(function)
-    return _mean(fixed, function) if mean is None else tidied(mean.value, Facts(law.constraints))

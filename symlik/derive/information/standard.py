@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
+from itertools import islice
 
 from sympy import (
     Add,
@@ -55,16 +56,23 @@ class _Stretch:
 class Standardised:
     """A continuous law, each stretch of which has been brought to gamma or beta form."""
 
-    def __init__(self, log_density: Expr, stretches: Sequence[Piece], facts: Facts) -> None:
-        """Raises NotStandard if no change of variable does that."""
-        self.facts = facts
-        self._stretches = [own for piece in stretches for own in self._standardise(log_density, piece)]
+    def __init__(self, log_density: Expr, stretches: Sequence[Piece], facts: Facts, choice: int) -> None:
+        """By the change of variable in place `choice` among those that work; else raises NotStandard."""
+        self.facts, self._stretches = facts, []
+        for piece in stretches:
+            if (
+                found := next(islice(self._standardisations(log_density, piece), choice, None), None)
+            ) is None:
+                raise NotStandard
+            self._stretches += found
         self._unit = next(iter(self._stretches[0].density.values()))
         self._mass = self._integral([own.density for own in self._stretches])
 
     @property
-    def variables(self) -> list[Expr]:
-        return list(dict.fromkeys(own.variable for own in self._stretches))
+    def variable(self) -> Expr | None:
+        """The change of variable, if one serves throughout."""
+        first, *others = dict.fromkeys(own.variable for own in self._stretches)
+        return None if others else first
 
     def expectation(self, expr: Expr) -> Expr | None:
         """None unless each term's integral is proved to converge."""
@@ -77,18 +85,17 @@ class Standardised:
         except NotStandard:
             return None
 
-    def _standardise(self, log_density: Expr, piece: Piece) -> list[_Stretch]:
+    def _standardisations(self, log_density: Expr, piece: Piece) -> Iterator[list[_Stretch]]:
         reading = piece.reading(log_density)
-        for variable in natural_variables(reading, piece.x, piece.facts):
+        for variable in dict.fromkeys(natural_variables(reading, piece.x, piece.facts)):
             try:
                 found = list(self._in_variable(reading, variable, piece))
                 for own in found:
                     for monomial in own.density:
                         self._term_integral(monomial, own.bounded)
-                return found
             except NotStandard:
                 continue
-        raise NotStandard
+            yield found
 
     def _in_variable(self, log_density: Expr, variable: Expr, piece: Piece) -> Iterator[_Stretch]:
         for branch in branches(variable, piece.x, piece.low, piece.high, self.facts):
@@ -122,9 +129,20 @@ class Standardised:
             raise NotStandard
         else:
             kind, b = "gamma", term.rate
-        if not (self.facts.positive(a) and self.facts.positive(b - a if kind == "beta prime" else b)):
+        if self.facts.positive(a) and self.facts.positive(b - a if kind == "beta prime" else b):
+            return _with_logs(kind, term.logs, term.other_logs).xreplace({_A: a, _B: b})
+        if kind != "beta" or (term.logs and term.other_logs):
             raise NotStandard
-        return _with_logs(kind, term.logs, term.other_logs).xreplace({_A: a, _B: b})
+        return self._tamed_beta(*((a, b, term.logs) if term.logs else (b, a, term.other_logs)))
+
+    def _tamed_beta(self, a: Expr, b: Expr, logs: Expr) -> Expr:
+        """log(z)**k vanishes at z = 1, so the integral and its formula continue down to b > -k."""
+        if not all(map(self.facts.positive, (a, b + logs, a + b))):
+            raise NotStandard
+        if not b.is_Integer:
+            return _with_logs("beta", logs, 0).xreplace({_A: a, _B: b})
+        residue, cofactor = S.NegativeOne**b / gamma(1 - b), gamma(_A) / gamma(_A + _B)
+        return residue * cofactor.diff(_A, logs, _B).xreplace({_A: a, _B: b})
 
     def _bessel_integral(self, term: Monomial, bounded: bool) -> Expr:
         """∫ z**(p - 1) exp(-a*z - b/z) dz  =  2 (b/a)**(p/2) K_p(2√(ab))"""
@@ -160,7 +178,7 @@ def _factors(log_density: Expr, x: Symbol) -> list[Expr]:
 
 
 def with_shifts_removed(expr: Expr) -> Expr:
-    """Γ(a + 1) -> aΓ(a) and ψ(a + 1) -> ψ(a) + 1/a, down to the least such argument that occurs."""
+    """Γ(a + 1) -> aΓ(a) and ψ(a + 1) -> ψ(a) + 1/a, to the least such argument that occurs, or to a."""
     if len(expr.atoms(beta)) > 1:
         expr = expr.rewrite(beta, gamma)
     alike: dict[tuple[Expr, Expr], list[tuple[Expr, Function]]] = defaultdict(list)
@@ -168,20 +186,19 @@ def with_shifts_removed(expr: Expr) -> Expr:
         offset, varying = call.args[-1].expand().as_coeff_Add()
         if offset.is_Rational:
             alike[varying, offset % 1].append((offset, call))
-    lowered = {}
+    shifted = {}
     for (varying, _), calls in alike.items():
         least = min(offset for offset, _ in calls)
-        least = least if varying != 0 else least - ceiling(least) + 1
-        lowered |= {call: _lowered(call, varying + least, int(offset - least)) for offset, call in calls}
-    return expr.xreplace(lowered)
+        least = max(least, least % 1) if varying != 0 else least - ceiling(least) + 1
+        shifted |= {call: _shifted(call, varying + least, int(offset - least)) for offset, call in calls}
+    return expr.xreplace(shifted)
 
 
-def _lowered(call: Function, base: Expr, steps: int) -> Expr:
+def _shifted(call: Function, base: Expr, steps: int) -> Expr:
     if isinstance(call, gamma):
         return gamma(base) * rf(base, steps)
     order = call.args[0]
     scale = Mul((-1) ** order, gamma(order + 1))
     at_half = -scale * (2 ** (order + 1) - 1) * zeta(order + 1) if order and base == S.Half else None
-    return (at_half or polygamma(order, base)) + scale * Add(
-        *((base + k) ** (-order - 1) for k in range(steps))
-    )
+    passed = Add(*((base + k) ** (-order - 1) for k in range(min(steps, 0), max(steps, 0))))
+    return (at_half or polygamma(order, base)) + scale * passed * (1 if steps > 0 else -1)

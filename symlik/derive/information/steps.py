@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from sympy import Add, Eq, Expr, ImmutableMatrix, Integral, Sum, Symbol, log
 
@@ -26,10 +27,11 @@ LONGEST_WORKING = 45
 LONGEST_MATRIX_ROW = 30
 LONGEST_BOUND = 50
 
+_SUBSTITUTION = "The substitution {} turns the expectations into standard integrals"
 _REASONS: dict[Method, str] = {
     "table": "Summing over the possible values,",
     "score": "The score has mean zero, because the density's total is 1 for all parameters. That gives",
-    "standard": "The substitution {} turns the expectations into standard integrals, which give",
+    "standard": "Integrating over each stretch of the support in turn,",
     "direct": "Taking the expectations directly,",
 }
 
@@ -71,8 +73,8 @@ def _working(form: NormalForm, row: RowInformation) -> Iterator[Block]:
     else:
         yield say("An observation's information is minus the expected second derivative of its log-density.")
     if len(law.params) > MOST_PARAMETERS_WORKED or max(map(size, row.integrands.values())) > LONGEST_WORKING:
-        if row.variables:
-            yield say(_REASONS["standard"].removesuffix(", which give") + ".", _substitution(law, row))
+        for variable in dict.fromkeys(filter(None, (mean.substitution for mean in row.means.values()))):
+            yield say(_SUBSTITUTION + ".", _definition(law, variable))
         return
     for (j, k), integrand in row.integrands.items():
         one, other = law.params[j], law.params[k]
@@ -80,11 +82,15 @@ def _working(form: NormalForm, row: RowInformation) -> Iterator[Block]:
             Partial(density, one) * Partial(density, other) if row.kinked else -Partial(density, one, other)
         )
         yield show(name, "=", _collected(integrand, form))
-    for method, reason in _REASONS.items():
-        means = [(shape, mean.value) for shape, mean in row.means.items() if mean.method == method]
-        if means:
-            yield say(reason, *([_substitution(law, row)] if method == "standard" else []))
-            yield from (show(Operator("E", shape), "=", tidied(value, form.facts)) for shape, value in means)
+    for (method, variable), means in groupby(
+        row.means.items(), lambda own: (own[1].method, own[1].substitution)
+    ):
+        yield (
+            say(_SUBSTITUTION + ", which give", _definition(law, variable))
+            if variable
+            else say(_REASONS[method])
+        )
+        yield from (show(Operator("E", shape), "=", tidied(mean.value, form.facts)) for shape, mean in means)
 
 
 def _collected(integrand: Expr, form: NormalForm) -> Expr:
@@ -92,8 +98,8 @@ def _collected(integrand: Expr, form: NormalForm) -> Expr:
     return Add(*(tidied(scale, form.facts) * shape for shape, scale in parts.items()))
 
 
-def _substitution(law: Declaration, row: RowInformation) -> Expr:
-    return Eq(Symbol(letter(law, "z")), row.variables[0], evaluate=False)
+def _definition(law: Declaration, variable: Expr) -> Expr:
+    return Eq(Symbol(letter(law, "z")), variable, evaluate=False)
 
 
 def _displayed(law: Declaration, matrix: ImmutableMatrix) -> list[Block]:

@@ -66,7 +66,7 @@ def log_density_at(form: NormalForm, x: Expr, theta: Expr, setting: Mapping[Symb
 
 
 def grids(form: NormalForm, setting: Mapping[Symbol, Rational], size: int) -> Iterator[Grid]:
-    """Across the whole range, and then closely around single values of the parameter."""
+    """Across the whole range, then closely around single values of the parameter, then by decades."""
     law, (value_count, param_count) = form.declaration, GRID_SIZES[size]
     (param,), x = law.params, law.variable
     low, high = range_of(param, law.constraints, setting)
@@ -82,6 +82,20 @@ def grids(form: NormalForm, setting: Mapping[Symbol, Rational], size: int) -> It
             middle = first if isfinite(first) else last if isfinite(last) else 0
             first, last = max(first, middle - 4), min(last, middle + 4)
         yield Grid(round_values(first, last, law.discrete, value_count), near)
+    if setting:  # Values that dwarf the constants can serve for all of them.
+        ranges = (range_of(x, fixed, setting), law.discrete), ((low, high), bool(param.is_integer))
+        yield Grid(
+            *(
+                _decades(*ends, integer)[:count]
+                for (ends, integer), count in zip(ranges, GRID_SIZES[size], strict=True)
+            )
+        )
+
+
+def _decades(low: float, high: float, integer: bool) -> list[Rational]:
+    sizes = [Rational(10) ** power for power in (0, 2, -2, 3, -3, 1, -1, 4, -4)]
+    values = [S.Zero, *(side * size * step for step in (1, 3) for size in sizes for side in (1, -1))]
+    return [value for value in values if low < value < high and (value.is_Integer or not integer)]
 
 
 def settings(form: NormalForm) -> list[dict[Symbol, Rational]]:

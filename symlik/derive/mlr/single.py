@@ -73,7 +73,9 @@ def _even_views(form: NormalForm, kernel: Expr, moving: list[Inequality], param:
         [S.Zero, *([] if middle.has(*form.declaration.params) else [middle]), *form.declaration.known]
     )
     charts = [(x - centre, centre + u, centre - u) for centre in centres]
-    for signed, right, left in [*charts, *([(log(x), exp(u), exp(-u))] if x.is_positive else [])]:
+    units = [unit for unit in (S.One, *form.declaration.known) if unit.is_positive and x.is_positive]
+    charts += [(log(x / unit), unit * exp(u), unit * exp(-u)) for unit in units]
+    for signed, right, left in charts:
         parts = (kernel.diff(param), *(edge.gap for edge in moving))
         if all(vanishes(part.xreplace({x: right}) - part.xreplace({x: left})) for part in parts):
             # A support that is symmetric too limits the distance.
