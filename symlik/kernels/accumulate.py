@@ -107,7 +107,7 @@ def _on_rows(
 
 
 def _heights(term: Expr, t: Symbol) -> list[Expr]:
-    """Logarithms of the parts that may each have a peak of their own: summands, and a mixture's components."""
+    """Logarithms of the parts that may have peaks of their own: summands, and a mixture's components."""
     parts = {split_exponential(part)[1]: part for part in Add.make_args(term)}
     heights = [stabilise(log_of(part, absolute=True)) for part in parts.values()] if len(parts) > 1 else []
     for total in (node for node in preorder_traversal(term) if isinstance(node, Add | LogSumExp)):

@@ -4,11 +4,26 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache, reduce
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Expr, ImmutableMatrix, Interval, MatrixBase, S, Symbol, Tuple, sympify
+from sympy import (
+    Add,
+    Basic,
+    Expr,
+    ImmutableMatrix,
+    Integral,
+    Interval,
+    MatrixBase,
+    Mul,
+    Piecewise,
+    S,
+    Sum,
+    Symbol,
+    Tuple,
+    sympify,
+)
 
 from symlik.declare import read_expression
 from symlik.declare.declaration import Declaration
@@ -17,11 +32,15 @@ from symlik.kernels.codegen import compile_stage
 from symlik.kernels.data import Sample, read_sample
 from symlik.kernels.data.values import as_array, by_name, common_shape
 from symlik.kernels.program import Program, ordered_symbols
+from symlik.kernels.refinement import Refiner
+from symlik.kernels.special.functions import Exp, Magnitude
 from symlik.kernels.stabilise import stabilise
 from symlik.kernels.unfolding import Statistic, Unfolding
 
 # A grid of values is taken in slices, so that no array of terms has more entries than this.
 _LARGEST_BLOCK = 1 << 20
+# About a second's work.
+_MOST_PRECISE_ROWS = 2500
 
 
 class _Formula:
@@ -36,7 +55,9 @@ class Evaluator:
 
     def __init__(self, declaration: Declaration, expressions: Sequence[Basic]) -> None:
         self._unfolding = unfolding = Unfolding(declaration)
-        self._outer = _Formula([stabilise(unfolding.unfold(expr)) for expr in expressions])
+        self._expressions = [stabilise(unfolding.unfold(expr)) for expr in expressions]
+        self._outer = _Formula([*self._expressions, *map(_size_of_terms, self._expressions)])
+        self._params = set(declaration.params)
         self._terms = {s: _Formula([s.term, *s.extra]) for s in unfolding.statistics}
         used = {symbol for formula in (self._outer, *self._terms.values()) for symbol in formula.symbols}
         internal = {*unfolding.rows, *unfolding.observations, *unfolding.statistics.values()}
@@ -45,10 +66,13 @@ class Evaluator:
         """What needs a value: parameters, constants, the sample size, and any other free symbol."""
         self.reads_rows = bool(used & internal)
 
-    def __call__(self, sample: Sample | None, values: Mapping[str, Any]) -> list[np.ndarray]:
+    def __call__(
+        self, sample: Sample | None, values: Mapping[str, Any], refine: bool = False
+    ) -> list[np.ndarray]:
         """One array for each expression. `values` holds float64 arrays by exact name, and they broadcast.
 
-        The sample gives the constants and n. Its columns and weights may have leading axes, for a batch.
+        The sample gives the constants and n. Its columns and weights may have leading axes, for a batch,
+        unless `refine` asks for doubtful values to be recomputed in high precision.
         """
         given = {**sample.known, self._unfolding.size.name: sample.n, **values} if sample else values
         scope = {symbol: np.asarray(given[symbol.name], np.float64)[..., None] for symbol in self._free}
@@ -64,13 +88,46 @@ class Evaluator:
                 for statistic, symbol in self._unfolding.statistics.items():
                     scope[symbol] = self._reduce(statistic, scope, sample)
             results = self._outer.run(*(scope[symbol] for symbol in self._outer.symbols))
+            results, sizes = results[: len(self._expressions)], results[len(self._expressions) :]
+            if refine:
+                results = self._refined(results, sizes, scope, sample)
         return [result[..., 0] if result.ndim else result for result in results]
+
+    def _refined(
+        self,
+        results: list[np.ndarray],
+        sizes: list[np.ndarray],
+        scope: dict[Symbol, np.ndarray],
+        sample: Sample | None,
+    ) -> list[np.ndarray]:
+        """A point at which a value is NaN, or a small difference of huge terms, is done again in mpmath."""
+        pairs = zip(results, sizes, strict=True)
+        doubtful = reduce(
+            np.logical_or, (np.isnan(r) | (size > 1e5 * (1 + np.abs(r * 1.0))) for r, size in pairs)
+        )
+        work = np.count_nonzero(doubtful) * (sample.rows if sample and self._terms else 1)
+        if not 0 < work <= _MOST_PRECISE_ROWS or self._refiner is None:
+            return results
+        inputs = [*self._free, *self._unfolding.observations]
+        doubtful, *arrays = np.broadcast_arrays(doubtful, *(scope[symbol] for symbol in inputs))
+        refined = [np.array(np.broadcast_to(result, doubtful.shape)) for result in results]
+        params = sorted(self._free & self._params, key=str)
+        for place in map(tuple, np.argwhere(doubtful)):
+            point = {symbol: float(array[place]) for symbol, array in zip(inputs, arrays, strict=True)}
+            for result, value in zip(refined, self._refiner(sample, point, params), strict=True):
+                result[place] = result[place] if np.isnan(value) else value
+        return refined
+
+    @cached_property
+    def _refiner(self) -> Refiner | None:
+        parts = Tuple(*self._expressions, *(statistic.term for statistic in self._terms))
+        return None if parts.has(Integral, Sum) else Refiner(self._unfolding, self._expressions)
 
     def _reduce(self, statistic: Statistic, scope: Mapping[Symbol, np.ndarray], sample: Sample) -> np.ndarray:
         formula = self._terms[statistic]
         arguments = [scope[symbol] for symbol in formula.symbols]
 
-        def reduce(arrays: Sequence[np.ndarray]) -> np.ndarray:
+        def reduced(arrays: Sequence[np.ndarray]) -> np.ndarray:
             terms, *extra = formula.run(*arrays)
             if terms.shape[-1:] != (sample.rows,):
                 terms = terms + np.zeros(sample.rows)
@@ -79,14 +136,27 @@ class Evaluator:
         grid = np.broadcast_shapes(*(argument.shape[:-1] for argument in arguments))
         points, step = math.prod(grid), max(1, _LARGEST_BLOCK // sample.rows)
         if points <= step or next(iter(sample.columns.values())).ndim > 1:
-            return reduce(arguments)
+            return reduced(arguments)
         flat = [np.broadcast_to(a, (*grid, 1)).reshape(-1, 1) if a.ndim > 1 else a for a in arguments]
-        parts = [reduce([a[k : k + step] if a.ndim > 1 else a for a in flat]) for k in range(0, points, step)]
+        parts = [
+            reduced([a[k : k + step] if a.ndim > 1 else a for a in flat]) for k in range(0, points, step)
+        ]
         return np.concatenate(parts).reshape(*grid, 1)
 
 
+def _size_of_terms(expr: Basic) -> Expr:
+    """What the rounding error of the outermost sums is in proportion to."""
+    if isinstance(expr, Piecewise):
+        return _size_of_terms(expr.args[0].expr)
+    if isinstance(expr, Exp):
+        return expr * _size_of_terms(expr.args[0])
+    if isinstance(expr, Add | Mul):
+        return expr.func(*map(_size_of_terms, expr.args))
+    return Magnitude(expr) if isinstance(expr, Expr) else S.Zero
+
+
 def lambdify(declaration: Declaration, expr: Any) -> Callable[..., Any]:
-    """f(data, values, weights=None), for an expression, a condition, a matrix, or a tuple or mapping of them."""
+    """f(data, values, weights=None), for an expression, condition or matrix, or a collection of them."""
     if isinstance(expr, Mapping):
         functions = {key: lambdify(declaration, entry) for key, entry in expr.items()}
         return lambda *given, **named: {key: f(*given, **named) for key, f in functions.items()}
@@ -119,7 +189,7 @@ def _compiled(declaration: Declaration, expr: Basic) -> Callable[..., Any]:
         }
         shape = common_shape(given)
         sample = _sample_if_needed(declaration, evaluator, data, given, weights)
-        results = evaluator(sample, given)
+        results = evaluator(sample, given, refine=True)
         shape = np.broadcast_shapes(shape, *(result.shape for result in results))
         results = [np.broadcast_to(result, shape) for result in results]
         with np.errstate(all="ignore"):
@@ -150,9 +220,7 @@ def _sample_if_needed(
     lacking = [name for name in evaluator.names if name not in given]
     missing = [name for name in lacking if data is None or name not in (size, *columns)]
     if missing:
-        raise DataError(
-            f"The expression needs {', '.join(missing)}. Add {'it' if len(missing) == 1 else 'them'} to `values`."
-        )
+        raise DataError(f"The expression needs {', '.join(missing)}. Add to `values` what it lacks.")
     if not (lacking or evaluator.reads_rows):
         return None
     known = {s.name: given[s.name] for s in declaration.known if s.name in given and not given[s.name].ndim}

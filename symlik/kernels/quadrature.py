@@ -29,7 +29,7 @@ class Estimate(NamedTuple):
 
 
 def peak(height: Term, start: np.ndarray, direction: float, reach: np.ndarray) -> np.ndarray:
-    """Where a function of logarithm `height` has most mass per order of magnitude of distance from `start`."""
+    """Where exp(height) has the most mass per order of magnitude of distance from `start`."""
     rows, grid = np.arange(len(start)), np.linspace(0, 1, 17)
     high = np.log(np.clip(reach, 1e-290, 1e290))
     low = np.full_like(high, -700.0)

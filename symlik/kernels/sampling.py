@@ -24,6 +24,7 @@ from symlik.kernels.inversion import Law, draw_from_one, quantiles
 from symlik.kernels.stabilise import stabilise
 
 Values = list[np.ndarray]
+SHARE = Dummy("p", positive=True)
 
 
 class Sampler:
@@ -41,10 +42,7 @@ class Sampler:
         """Float64 draws, whose distribution function is right to 1e-10. `rng` is a seed or a Generator."""
         given = self._read(values)
         shape = _drawn_shape(size, np.broadcast_shapes(*(value.shape for value in given)))
-        try:
-            generator = np.random.default_rng(rng)
-        except (TypeError, ValueError):
-            raise DataError(f"rng is {rng!r:.40}. Give a seed of 0 or more, or a numpy Generator.") from None
+        generator = generator_from(rng)
         # Strictly between 0 and 1, where every quantile is finite.
         shares = np.asarray(np.maximum(generator.random(shape), 2.0**-54))
         with np.errstate(all="ignore"):
@@ -59,7 +57,7 @@ class Sampler:
             {"the probabilities": shares} | {s.name: v for s, v in zip(self._symbols, given, strict=True)}
         )
         with np.errstate(all="ignore"):
-            return self._quantile(given, np.broadcast_to(shares, shape))[()]
+            return self.unchecked_quantile(given, np.broadcast_to(shares, shape))[()]
 
     def _read(self, values: Mapping[str, Any]) -> Values:
         names = [symbol.name for symbol in self._symbols]
@@ -99,9 +97,9 @@ class Sampler:
                 return np.array(found)
         return self._invert(given, shares).reshape(shares.shape)
 
-    def _quantile(self, given: Values, shares: np.ndarray) -> np.ndarray:
+    def unchecked_quantile(self, given: Values, shares: np.ndarray) -> np.ndarray:
         if self._law.groups:
-            return self._by_part(given, given[-1], shares, Sampler._quantile)
+            return self._by_part(given, given[-1], shares, Sampler.unchecked_quantile)
         law = self._numeric_law([_flat(value, shares.shape) for value in given])
         return quantiles(law, shares.ravel()).reshape(shares.shape)
 
@@ -170,20 +168,25 @@ class Sampler:
 
     @cached_property
     def _inverse(self) -> Compiled | None:
-        law, share = self._law, Dummy("p", positive=True)
+        return None if self.inverse_formula is None else self._compile(self.inverse_formula, of=(SHARE,))
+
+    @cached_property
+    def inverse_formula(self) -> Expr | None:
+        """The quantile at SHARE, where the distribution function can be undone."""
+        law, share = self._law, SHARE
         below = distribution_function(law).replace(erfc, lambda u: 1 - erf(u))
         if law.discrete or below.has(Integral, Sum, Piecewise):
             return None
         facts = Facts((*law.constraints, *law.support, Inequality(S.One, share, strict=True)))
         # What the solution requires must hold, since a continuous distribution function takes every share.
         found = isolate(below, share, law.variable, facts)
-        return None if found is None else self._compile(found.value, of=(share,))
+        return None if found is None else found.value
 
     @cached_property
     def _parts(self) -> list[Sampler]:
         law = self._law
         parts = (
-            law.mixture.components if law.mixture else [_sample_law(law, k) for k in range(len(law.groups))]
+            law.mixture.components if law.mixture else [sample_law(law, k) for k in range(len(law.groups))]
         )
         return [Sampler(part) for part in parts]
 
@@ -193,7 +196,14 @@ class Sampler:
         return self._compile(*self._law.mixture.weights)
 
 
-def _sample_law(joint: Declaration, position: int) -> Declaration:
+def generator_from(rng: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise DataError(f"rng is {rng!r:.40}. Give a seed of 0 or more, or a numpy Generator.") from None
+
+
+def sample_law(joint: Declaration, position: int) -> Declaration:
     """The law of one of a joint model's samples."""
     x, chosen = joint.variable, {joint.covariates[-1]: S(position)}
     support = [edge.replace(chosen) for edge in joint.support]

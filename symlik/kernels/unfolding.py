@@ -6,7 +6,24 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from sympy import Basic, Dummy, Expr, Indexed, Product, S, Sum, Symbol, exp
+from sympy import (
+    Add,
+    Basic,
+    Derivative,
+    Dummy,
+    Expr,
+    Indexed,
+    Product,
+    S,
+    Subs,
+    Sum,
+    Symbol,
+    exp,
+    factorial,
+    log,
+    meijerg,
+    uppergamma,
+)
 
 from symlik.algebra import statistics
 from symlik.algebra.parser import canonical_name
@@ -71,6 +88,8 @@ class Unfolding:
                 return self._reduce(expr, self.unfold(expr.function, str(position)))
             if expr.has(Indexed) and isinstance(expr, Sum | Product) and (last - first).is_Integer:
                 return self.unfold(expr.doit(deep=False), index)
+        if isinstance(expr, meijerg) and (slope := _incomplete_gamma_slope(expr)) is not None:
+            return self.unfold(slope, index)
         arguments = tuple(self.unfold(argument, index) for argument in expr.args)
         return expr if arguments == expr.args else expr.func(*arguments)
 
@@ -113,3 +132,27 @@ class Unfolding:
         return size * S.NegativeOne ** self._record(
             reductions.total, Indicator(Sign(weight) < 0), integer=True
         )
+
+
+def _incomplete_gamma_slope(call: meijerg) -> Expr | None:
+    """SymPy writes derivatives of Γ(a, z) in a with G-functions, which have no fast routine.
+
+    G(z | 1, ..., 1; 0, ..., 0, a), with m + 1 zeros, is z^a/m! times the m-th derivative of z^-a Γ(a, z).
+    """
+    shapes, order = [b for b in call.bm if b not in (0, 1)], list(call.bm).count(0) - 1
+    if (
+        call.an
+        or call.bother
+        or len(shapes) != 1
+        or order < 0
+        or list(call.aother) != [1] * (len(call.bm) - 1)
+    ):
+        return None
+    a, z = Dummy(positive=True), call.argument
+    slopes = (Subs(Derivative(uppergamma(a, z), (a, k)), a, shapes[0]) for k in range(order + 1))
+    return Add(
+        *(
+            slope * (-log(z)) ** (order - k) / (factorial(k) * factorial(order - k))
+            for k, slope in enumerate(slopes)
+        )
+    )

@@ -108,3 +108,43 @@ def test_values_outside_the_parameter_space_have_no_value():
 def test_mistakes_are_named(expr, values, message):
     with pytest.raises(sl.SymlikError, match=message):
         MODEL.evaluate(expr, DATA, values)
+
+
+def test_a_removable_singularity_takes_its_limit():
+    gev = sl.Model("(1 + c x)^(-1/c - 1) exp(-(1 + c x)^(-1/c))", "1 + c x > 0", "c")
+    data = np.array([-1, 0.5, 3])
+    slope = np.sum(data**2 / 2 * (1 - np.exp(-data)) - data)
+    assert gev.evaluate(gev.log_likelihood(), data, {"c": 0}) == pytest.approx(
+        stats.gumbel_r.logpdf(data).sum()
+    )
+    assert gev.evaluate(gev.score()["c"], data, {"c": [0, 1e-13]}) == pytest.approx([slope, slope], rel=1e-10)
+    assert np.isnan(MODEL.evaluate(abs(mu) / mu, None, {"mu": 0}))
+
+
+def test_huge_counts_keep_their_digits():
+    poisson, mean = sl.family("poisson"), 1e12
+    want = -np.log(2 * np.pi * mean) / 2 - 1 / (12 * mean)
+    assert poisson.evaluate(poisson.log_likelihood(), [mean], {"lambda": mean}) == pytest.approx(
+        want, rel=1e-13
+    )
+    assert poisson.evaluate(poisson.likelihood(), [mean], {"lambda": mean}) == pytest.approx(
+        np.exp(want), rel=1e-9, abs=0
+    )
+
+
+@pytest.mark.parametrize(
+    ("family", "at", "lower", "upper"),
+    [("gamma", [2.5, 1.5], [-np.inf, 1, 2], [2, np.inf, 3]), ("normal", [0, 1], [60, 0], [61, 0])],
+)
+def test_derivatives_of_a_censored_likelihood(family, at, lower, upper):
+    model, data = sl.family(family).censored("interval"), {"lower": lower, "upper": upper}
+
+    def value(expr, point):
+        return np.array(model.evaluate(expr, data, dict(zip(model.params, point, strict=True))))
+
+    def slopes(expr):
+        return np.array([value(expr, at + step) - value(expr, at - step) for step in 1e-5 * np.eye(2)]) / 2e-5
+
+    score = list(model.score().values())
+    assert value(score, at) == pytest.approx(slopes(model.log_likelihood()), rel=1e-7)
+    assert value(model.observed_information(), at) == pytest.approx(-slopes(score), rel=1e-6)

@@ -63,18 +63,16 @@ class Checker:
         self._groups = declaration.groups
         self._endless = {s.name for s in declaration.responses if declaration.censoring == "interval"}
         constants = {symbol.name for symbol in declaration.known}
-        requirements = list({r.condition: r for r in reversed(list(_requirements(declaration)))}.values())[
-            ::-1
-        ]
-        self._of_known = [r for r in requirements if constants.issuperset(r.names)]
-        self._of_rows = [r for r in requirements if not constants.issuperset(r.names)]
+        needed = requirements(declaration)
+        self._of_known = [r for r in needed if constants.issuperset(r.names)]
+        self._of_rows = [r for r in needed if not constants.issuperset(r.names)]
 
     def check_known(self, known: Mapping[str, float]) -> None:
         values = {name: np.float64(value) for name, value in known.items()}
         for needs in self._of_known:
             if all(name in known for name in needs.names) and needs.first_failure(values, 1) is not None:
                 found = " and ".join(f"{name} is {known[name]:.15g}" for name in needs.names)
-                raise DataError(f"{self._title} needs {_worded(needs)}, but {found}. {needs.remedy}")
+                raise DataError(f"{self._title} needs {worded(needs)}, but {found}. {needs.remedy}")
 
     def check(
         self, columns: Mapping[str, np.ndarray], known: Mapping[str, float], kept: np.ndarray | None
@@ -102,8 +100,8 @@ class Checker:
         if not self._groups:
             return f"{name}[{shown}]"
         groups = list(columns.values())[-1]
-        within = f"observation {int(np.sum(groups[:row] == groups[row]))} of sample {self._groups[int(groups[row])]}"
-        return f"{name}[{shown}] ({within})"
+        position, label = np.sum(groups[:row] == groups[row]), self._groups[int(groups[row])]
+        return f"{name}[{shown}] (observation {position} of sample {label})"
 
     def _not_finite(self, columns: Mapping[str, np.ndarray], name: str, kept: np.ndarray | None) -> DataError:
         column = columns[name]
@@ -135,7 +133,7 @@ class Checker:
         ]
         found += [f"{name} is {value:.15g}" for name, value in known.items() if name in needs.names]
         return row_error(
-            shown, f"{self._title} needs {_worded(needs)}, but {' and '.join(found)}. {needs.remedy}"
+            shown, f"{self._title} needs {worded(needs)}, but {' and '.join(found)}. {needs.remedy}"
         )
 
 
@@ -159,17 +157,25 @@ def _range(column: np.ndarray) -> tuple[float, float]:
     return float(lows.min()), float(highs.max())
 
 
-def _worded(requirement: Requirement) -> str:
+def worded(requirement: Requirement) -> str:
     wording = requirement.wording
     if isinstance(wording, str):
         return wording
     return str(wording.reversed if wording.lhs.is_number else wording)
 
 
+def requirements(declaration: Declaration) -> list[Requirement]:
+    """Each once, in the order in which they are reported."""
+    distinct: dict[Basic, Requirement] = {}
+    events = [[declaration.responses[1].name]] if declaration.censoring in ("right", "left") else []
+    others = (requirement for requirement in _requirements(declaration) if requirement.names not in events)
+    for requirement in (*_censoring_requirements(declaration), *others):
+        distinct.setdefault(requirement.condition, requirement)
+    return list(distinct.values())
+
+
 def _requirements(declaration: Declaration) -> Iterator[Requirement]:
-    """In the order in which they are reported."""
     params, columns = set(declaration.params), set(declaration.columns)
-    yield from _censoring_requirements(declaration)
     for symbol in (*declaration.known, *declaration.columns):
         if symbol.is_integer or (declaration.discrete and symbol in declaration.responses):
             value = _bare(symbol)

@@ -138,8 +138,9 @@ def _by_group(declaration: Declaration, data: Any, table: Table | None, what: st
     if isinstance(data, list | tuple) and len(data) == len(groups) and not any(map(np.isscalar, data)):
         return list(data)
     raise DataError(
-        f"This model joins the samples {', '.join(groups)}. Give the {what} as a mapping with those keys, as a "
-        f"list of {len(groups)} samples, or as one table with the labels in a column {declaration.columns[-1].name!r}."
+        f"This model joins the samples {', '.join(groups)}. Give the {what} as a mapping with those keys, "
+        f"as a list of {len(groups)} samples, or as one table with the labels in a column "
+        f"{declaration.columns[-1].name!r}."
     )
 
 
