@@ -75,7 +75,9 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback(epilog=_examples("derive poisson", "fit gamma lives.csv --column hours", "fit --help"))
 def symlik(
-    version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
+    version: Annotated[
+        bool, Option("--version", metavar=o.FLAG, callback=_print_version, help="Print the version.")
+    ] = False,
 ) -> None:
     """Type a density; get its worked likelihood derivation and intervals that you can trust."""
 
@@ -149,7 +151,9 @@ def fit(
     substitute: o.Set = None,
     truncated: o.Truncate = None,
     censored: o.Censored = None,
-    local: Annotated[bool, o.model("--local", None, "If unbounded, take the best interior maximum.")] = False,
+    local: Annotated[
+        bool, o.model("--local", o.FLAG, "If unbounded, take the best interior maximum.")
+    ] = False,
     columns: o.Column = None,
     weights: o.Weights = None,
     event: o.Event = None,

@@ -23,6 +23,7 @@ def _group(panel: str) -> Any:
 
 
 model, data, output = _group("Model"), _group("Data"), _group("Output")
+FLAG = ""  # In place of a metavar: a flag takes no value.
 Text = str | None
 Texts = list[str] | None
 
@@ -33,12 +34,12 @@ Known = Annotated[Texts, model("--known", "TEXT", "A known constant: sigma, or w
 Covariates = Annotated[
     Text, model("--covariates", "TEXT", 'Names with a value in each row, such as "t > 0".')
 ]
-Discrete = Annotated[bool, model("--discrete", None, "The variable is an integer.")]
+Discrete = Annotated[bool, model("--discrete", FLAG, "The variable is an integer.")]
 Integers = Annotated[Text, model("--integers", "NAMES", "The names that are integers.")]
 Variable = Annotated[Text, model("--variable", "NAME", "The variable's name, if not x.")]
 Name = Annotated[Text, model("--name", "TEXT", "A title for the model.")]
 Cdf = Annotated[Text, model("--cdf", "FORMULA", "The distribution function, if you know it.")]
-Normalize = Annotated[bool, model("--normalize", None, "Derive the normalising constant.")]
+Normalize = Annotated[bool, model("--normalize", FLAG, "Derive the normalising constant.")]
 Set = Annotated[
     Texts, model("--set", "NAME=FORMULA", "Replace a family's parameter; new names go in --params.")
 ]
@@ -60,9 +61,9 @@ Decimal = Annotated[str, data("--decimal", "CHAR", "The decimal mark: a point (d
 Encoding = Annotated[str, data("--encoding", "NAME", "If not UTF-8, such as cp1252 or utf-16.")]
 Sheet = Annotated[Text, data("--sheet", "NAME", "The sheet of a workbook, if not the first.")]
 DropMissing = Annotated[
-    bool, data("--drop-missing", None, "Leave out rows with an empty or unreadable cell.")
+    bool, data("--drop-missing", FLAG, "Leave out rows with an empty or unreadable cell.")
 ]
 
 Report = Annotated[Path | None, output("--output -o", "FILE", "Write a .tex, .html, .md or .txt document.")]
 Plot = Annotated[Path | None, output("--plot", "FILE", "Write the plot as .png, .svg or .pdf.")]
-Json = Annotated[bool, output("--json", None, "Print the result as JSON.")]
+Json = Annotated[bool, output("--json", FLAG, "Print the result as JSON.")]

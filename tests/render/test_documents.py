@@ -77,6 +77,11 @@ def test_text_keeps_within_its_width(kind):
     assert max(map(columns, lines)) <= 60
 
 
+def test_only_a_comma_between_statements_has_a_wide_gap():
+    formula = show(a, "=", b, ",", x, "=", x * 0, ",", x**0, ",", "...", ",", n)
+    assert Document(None, [formula]).text().strip() == "a = b,   x = 0, 1, …, n"
+
+
 def test_breaking_loses_no_term():
     document = Document(None, [show(LONG_SUM)])
     assert document.text(width=40).split() == document.text(width=4000).split()

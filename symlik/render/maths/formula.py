@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
-from symlik.render.blocks import Formula
+from itertools import takewhile
+
+from sympy import Contains
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import BooleanFunction
+
+from symlik.render.blocks import Formula, Inline
 from symlik.render.maths import boxes
 from symlik.render.maths.boxes import Atom, Box, Row
 from symlik.render.maths.conditions import RELATIONS
@@ -20,6 +26,14 @@ _SIGNS: dict[str, tuple[Box, ...]] = {
 }
 
 
+def _starts_statement(parts: tuple[Inline, ...]) -> bool:
+    """Whether a relation or words come before the next comma. If not, the comma is one in a list of values."""
+    clause = list(takewhile(lambda part: not (isinstance(part, str) and part == ","), parts))
+    words = [part for part in clause if isinstance(part, str)]
+    is_condition = any(isinstance(part, Relational | BooleanFunction | Contains) for part in clause)
+    return is_condition or any(word in _RELATIONS or word not in _SIGNS for word in words)
+
+
 def formula_box(formula: Formula) -> Box:
     items: list[Box] = []
     for place, part in enumerate(formula.parts, 1):
@@ -32,6 +46,8 @@ def formula_box(formula: Formula) -> Box:
             follows_expression = place > 1 and not isinstance(formula.parts[place - 2], str)
             items += [boxes.THIN] * follows_expression
             items += box.items if isinstance(box, Row) and box.kind == "list" else [box]
+        elif part == "," and not _starts_statement(formula.parts[place:]):
+            items.append(boxes.COMMA)
         elif part in _SIGNS:
             items += _SIGNS[part]
         else:
