@@ -34,6 +34,8 @@ def function_sign(expr: Expr, facts: Facts) -> Sign:
             return facts.sign(arguments[0]) ** 2
         case "cosh" | "erfc":
             return Sign.POSITIVE
+        case "sin" | "cos":
+            return _wave_sign(arguments[0] + (pi / 2 if name == "cos" else 0), facts)
         case "ceiling" if facts.positive(arguments[0]):
             return Sign.POSITIVE
         case "floor" if facts.negative(arguments[0]):
@@ -55,6 +57,15 @@ def function_sign(expr: Expr, facts: Facts) -> Sign:
         case "LambertW":
             return facts.sign(arguments[0]) if len(arguments) == 1 else Sign.NEGATIVE
     return Sign.assumed(expr)
+
+
+def _wave_sign(angle: Expr, facts: Facts) -> Sign:
+    """The sign of sin(angle), where the angle stays within one half turn near zero."""
+    for start in (0, -1, 1, -2):
+        ends = facts.sign(angle - start * pi), facts.sign((start + 1) * pi - angle)
+        if all(end <= Sign.NONNEGATIVE for end in ends):
+            return ends[0] * ends[1] * Sign.NEGATIVE ** abs(start)
+    return Sign.UNKNOWN
 
 
 def _power_sign(base: Sign, exponent: Expr, facts: Facts) -> Sign:

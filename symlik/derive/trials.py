@@ -16,7 +16,8 @@ from symlik.declare.points import feasible_points
 from symlik.declare.support import solve_for, support_bounds
 from symlik.derive.normal_form import NormalForm
 
-_OFFSETS = tuple(map(Fraction, (1, 2, 3, 4, 5, "1/2", 10, 20, "1/10", 30, 50, 100, "3/2", 7, "1/5", "1/100")))
+_OFFSETS = [Fraction(k, 100) for k in (100, 200, 300, 400, 500, 50, 1000, 2000, 10, 3000, 5000, 10000)]
+_OFFSETS += [Fraction(k, 100) for k in (150, 700, 20, 1)]
 
 
 def round_values(low: float, high: float, integer: bool, count: int) -> list[Rational]:

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from sympy import Add, Eq, Expr, Mul, Piecewise, S, default_sort_key, expand_mul, factor_terms, log, powsimp
-from sympy.core.relational import Relational
+from sympy import Add, Eq, Expr, Mul, S, default_sort_key, factor_terms
 
 from symlik.algebra.factoring import factored
 from symlik.algebra.gate import attempt
-from symlik.algebra.logs import split_log
 from symlik.algebra.separation import Term, separate
 from symlik.algebra.statistics import Indicator
 from symlik.derive.canonical.cells import restrictions, table_values
-from symlik.derive.canonical.dependence import relations, with_logs_split
+from symlik.derive.canonical.dependence import relations
+from symlik.derive.canonical.rewritings import rewritings
 from symlik.derive.likelihood import size
 from symlik.derive.normal_form import NormalForm
 
@@ -53,7 +51,7 @@ def canonical(form: NormalForm) -> Canonical:
 
 def _reduced(form: NormalForm, written: Canonical) -> Canonical:
     if written.rest != 0:
-        others = (_separated(form, rewritten) for rewritten in _rewritings(form))
+        others = (_separated(form, rewritten) for rewritten in rewritings(form))
         written = next((other for other in others if other.rest == 0), written)
     if written.rest != 0:
         return written
@@ -79,26 +77,7 @@ def _sorted_out(form: NormalForm, terms: tuple[Term, ...], constant: Expr, base:
 
 
 def _in_order(terms: list[Term]) -> tuple[Term, ...]:
-    return tuple(
-        sorted(
-            terms, key=lambda term: (size(term.statistic), term.statistic.count_ops(), str(term.statistic))
-        )
-    )
-
-
-def _rewritings(form: NormalForm) -> Iterator[Expr]:
-    """Other spellings of the log-density, in which a tie between data and parameters may come apart."""
-    law, x = form.declaration, form.declaration.variable
-    if sum(call.has(*law.columns) and call.has(*law.params) for call in form.log_density.atoms(log)) > 1:
-        yield powsimp(expand_mul(with_logs_split(form.log_density, form.facts)), deep=True, combine="exp")
-    if (values := table_values(law)) is not None and not law.covariates:
-        table = Piecewise(*((law.density.xreplace({x: value}), Eq(x, value)) for value in values))
-        yield split_log(table, form.facts, law.params)
-    special = [c for c in form.log_density.atoms(Relational) if isinstance(c, Eq) and c.lhs == x]
-    if special and not any(condition.has(*law.params) for condition in special):
-        branches = [(law.density.xreplace({x: c.rhs}), c) for c in sorted(special, key=default_sort_key)]
-        elsewhere = law.density.xreplace(dict.fromkeys(special, S.false))
-        yield split_log(Piecewise(*branches, (elsewhere, True)), form.facts, law.params)
+    return tuple(sorted(terms, key=lambda term: (term.statistic.count_ops(), str(term.statistic))))
 
 
 def _merge_statistics(form: NormalForm, split: Canonical) -> Canonical:

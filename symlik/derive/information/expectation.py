@@ -76,7 +76,7 @@ def _in_group(law: Declaration, position: int) -> Declaration:
     x, chosen = law.variable, {group: S(position)}
     support = [own for edge in law.support if (own := edge.replace(chosen)).when is not S.false]
     whole = Inequality(floor(x), x, strict=False)
-    own = replace(
+    row = replace(
         law,
         density=law.density.xreplace(chosen),
         support=tuple(edge for edge in support if edge != whole),
@@ -86,7 +86,7 @@ def _in_group(law: Declaration, position: int) -> Declaration:
         groups=(),
         cdf=None,
     )
-    return own if own.discrete == law.discrete else with_symbols(own, {x: Symbol(x.name, integer=True)})
+    return row if row.discrete == law.discrete else with_symbols(row, {x: Symbol(x.name, integer=True)})
 
 
 class Expectations:

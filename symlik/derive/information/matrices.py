@@ -24,7 +24,7 @@ from symlik.algebra.numeric import value_at
 from symlik.algebra.separation import linear_parts
 from symlik.algebra.statistics import Indicator, SymbolicSample
 from symlik.derive.information.expectation import row_forms
-from symlik.derive.information.one_row import row_information
+from symlik.derive.information.one_row import row_information, symmetric
 from symlik.derive.information.predictor import linear_predictor
 from symlik.derive.information.regularity import irregularity, without_derivatives
 from symlik.derive.information.tidying import tidied
@@ -47,8 +47,7 @@ def observed_information(form: NormalForm) -> ImmutableMatrix:
     def entry(j: int, k: int) -> Expr:
         return as_sum(form, -scores[j].diff(params[k]).replace(DiracDelta, lambda *_: S.Zero))
 
-    upper = {(j, k): entry(j, k) for k in range(len(params)) for j in range(k + 1)}
-    return ImmutableMatrix(len(params), len(params), lambda j, k: upper[min(j, k), max(j, k)])
+    return symmetric(len(params), {(j, k): entry(j, k) for k in range(len(params)) for j in range(k + 1)})
 
 
 def fisher_information(form: NormalForm) -> ImmutableMatrix:

@@ -88,7 +88,7 @@ class Expander:
             return self._exponential(self.terms(expr.exp * log(expr.base)))
         if expr.is_Pow:
             return self._power(self.terms(expr.base), expr.exp)
-        if isinstance(expr, tuple(HYPERBOLIC)):
+        if type(expr) in HYPERBOLIC:
             return self.terms(expr.rewrite(HYPERBOLIC, exp))
         if isinstance(expr, log | Abs | sign):
             return self._call(expr, *self._single(self.terms(expr.args[0])))

@@ -28,6 +28,7 @@ from symlik.algebra.separation import linear_parts
 from symlik.declare.cdf import area
 from symlik.declare.declaration import Declaration
 from symlik.declare.support import support_bounds
+from symlik.derive.canonical.cells import table_values
 from symlik.derive.information.expectation import Expectations, Mean
 from symlik.derive.information.poles import without_poles
 from symlik.derive.information.quadrature import is_mean
@@ -44,17 +45,44 @@ Place = tuple[int, int]
 class RowInformation:
     matrix: ImmutableMatrix
     integrands: dict[Place, Expr]
-    """Minus the second derivatives of the log-density, or with `kinked` the products of the first."""
+    """Minus the second derivatives of the log-density, or with `kinked` the products of the first.
+
+    A table of probabilities needs none."""
     kinked: bool
     means: dict[Expr, Mean]
+    mirrored: bool = False
+    """Whether it was worked out for the same density on the whole line."""
 
 
 @lru_cache(maxsize=128)
 def row_information(form: NormalForm) -> RowInformation:
+    if (values := table_values(form.declaration)) is not None:
+        return RowInformation(_of_table(form, values), {}, False, {})
     own = _worked_out(form)
     mirrored = _mirrored(form.declaration) if own.matrix.has(Integral) else None
     whole = mirrored and _worked_out(normal_form(mirrored))
-    return whole if whole and not whole.matrix.has(Integral) else own
+    if whole and not whole.matrix.has(Integral):
+        return replace(own, matrix=whole.matrix, means={}, mirrored=True)
+    return own
+
+
+def _of_table(form: NormalForm, values: list[Expr]) -> ImmutableMatrix:
+    """Σ (∂f/∂θⱼ)(∂f/∂θₖ)/f over the possible values."""
+    law = form.declaration
+    masses = [law.density.xreplace({law.variable: value}) for value in values]
+
+    def total(one: Symbol, other: Symbol) -> Expr:
+        return Add(*(mass.diff(one) * mass.diff(other) / mass for mass in masses))
+
+    upper = {
+        (j, k): total(law.params[j], law.params[k]) for k in range(len(law.params)) for j in range(k + 1)
+    }
+    short = attempt(lambda: {place: tidied(entry, form.facts) for place, entry in upper.items()})
+    return symmetric(len(law.params), short or upper)
+
+
+def symmetric(count: int, upper: dict[Place, Expr]) -> ImmutableMatrix:
+    return ImmutableMatrix(count, count, lambda j, k: upper[min(j, k), max(j, k)])
 
 
 def _mirrored(law: Declaration) -> Declaration | None:
@@ -77,8 +105,7 @@ def _worked_out(form: NormalForm) -> RowInformation:
     entries = {
         (j, k): _mean(law, scores[j] * scores[k]) if own is None else own for (j, k), own in entries.items()
     }
-    matrix = ImmutableMatrix(len(scores), len(scores), lambda j, k: entries[min(j, k), max(j, k)])
-    return RowInformation(matrix, integrands, kinked, means)
+    return RowInformation(symmetric(len(scores), entries), integrands, kinked, means)
 
 
 def _is_kinked(form: NormalForm) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Eq, Expr, Piecewise, Pow, S, Symbol, factorial
+from sympy import Abs, Eq, Expr, Piecewise, Pow, S, Symbol, factorial
 
 from symlik.algebra.factoring import factored, factors_of, vanishes
 from symlik.derive.information.tidying import tidied
@@ -12,6 +12,7 @@ from symlik.derive.normal_form import NormalForm
 def without_poles(value: Expr, integrand: Expr, form: NormalForm) -> Expr | None:
     """The value, with its limit as a separate case at each such point; None if a limit is not found."""
     divisors = [power.base for power in integrand.atoms(Pow) if not power.exp.is_positive]
+    divisors += [call.args[0] for call in form.declaration.density.atoms(Abs)]
     # Where the model itself is undefined, its information may be too.
     inherent = {factor for own in (*divisors, form.declaration.density) for factor, _ in factors_of(own)[1]}
     cases = []

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from sympy import Dummy, Expr, Rational, S, Symbol, ceiling, floor, sign
+from itertools import pairwise
+
+from sympy import Dummy, Expr, Max, Min, Rational, S, Symbol, ceiling, floor, sign
 from sympy.core.relational import Relational
 
 from symlik.algebra.inequality import Inequality
@@ -31,7 +33,7 @@ def irregularity(form: NormalForm) -> str | None:
         return "the support depends on the parameters, so the usual regularity conditions fail"
     steps = any(call.has(*law.params) for call in law.density.atoms(floor, ceiling))
     if steps or _jumps(form):
-        return "the density jumps at a point that moves with the parameters, so it has no score there"
+        return "the density jumps or ends at a point that moves with the parameters"
     return None
 
 
@@ -39,6 +41,7 @@ def _jumps(form: NormalForm) -> bool:
     law, x = form.declaration, form.declaration.variable
     gaps = [case.lhs - case.rhs for case in law.density.atoms(Relational)]
     gaps += [call.args[0] for call in law.density.atoms(sign)]
+    gaps += [one - other for call in law.density.atoms(Max, Min) for one, other in pairwise(call.args)]
     for gap in (gap for gap in gaps if gap.has(x) and gap.has(*law.params)):
         for point in feasible_points(law, 3):
             for root in _roots(gap.xreplace(point), x):
@@ -52,8 +55,8 @@ def _jumps(form: NormalForm) -> bool:
 
 
 def _roots(gap: Expr, x: Symbol) -> list[Expr]:
-    ends = solve_for(real := Dummy(real=True), (Inequality(gap.xreplace({x: real}), S.Zero, False),), ())
-    ends = ends or solve_for(real, (Inequality(S.Zero, gap.xreplace({x: real}), False),), ()) or ()
-    return [
-        Rational(str(value)) for end in ends if end.is_finite and (value := value_at(end, {})) is not None
-    ]
+    real = Dummy(real=True)
+    sides = (Inequality(side * gap.xreplace({x: real}), S.Zero, strict=False) for side in (1, -1))
+    ends = next(filter(None, (solve_for(real, (side,), ()) for side in sides)), ())
+    values = (value_at(end, {}) for end in ends if end.is_finite)
+    return [Rational(str(value)) for value in values if value is not None]

@@ -186,7 +186,7 @@ def with_shifts_removed(expr: Expr) -> Expr:
         offset, varying = call.args[-1].expand().as_coeff_Add()
         if offset.is_Rational:
             alike[varying, offset % 1].append((offset, call))
-    shifted = {}
+    shifted: dict[Expr, Expr] = {}
     for (varying, _), calls in alike.items():
         least = min(offset for offset, _ in calls)
         least = max(least, least % 1) if varying != 0 else least - ceiling(least) + 1

@@ -8,6 +8,7 @@ from itertools import groupby
 from sympy import Add, Eq, Expr, ImmutableMatrix, Integral, Sum, Symbol, log
 
 from symlik.declare.declaration import Declaration
+from symlik.derive.canonical.cells import table_values
 from symlik.derive.information.expectation import Method, row_forms
 from symlik.derive.information.matrices import cramer_rao_bound, fisher_information
 from symlik.derive.information.one_row import RowInformation, by_shape, row_information
@@ -18,18 +19,21 @@ from symlik.derive.letters import letter
 from symlik.derive.likelihood import size
 from symlik.derive.normal_form import NormalForm
 from symlik.errors import SymlikError
-from symlik.render.blocks import Block, say, show
+from symlik.render.blocks import Block, Table, say, show
 from symlik.render.marks import Named, Operator, Partial
 
 # Past these sizes, working is left out or a matrix is listed entry by entry.
 MOST_PARAMETERS_WORKED = 3
 LONGEST_WORKING = 45
 LONGEST_MATRIX_ROW = 30
+LONGEST_ENTRY = 120
+LONGEST_OPEN_ENTRY = 60
 LONGEST_BOUND = 50
+LONGEST_TABLE = 8
+LONGEST_CELL = 16
 
 _SUBSTITUTION = "The substitution {} turns the expectations into standard integrals"
 _REASONS: dict[Method, str] = {
-    "table": "Summing over the possible values,",
     "score": "The score has mean zero, because the density's total is 1 for all parameters. That gives",
     "standard": "Integrating over each stretch of the support in turn,",
     "direct": "Taking the expectations directly,",
@@ -41,16 +45,17 @@ def information_blocks(form: NormalForm) -> tuple[Block, ...]:
         return (say("There is no Fisher information, and no Cramér-Rao bound: {}.", reason),)
     law, matrix = form.declaration, fisher_information(form)
     blocks = [] if law.groups else list(_of_a_row(row_forms(form)[0]))
+    is_open = any(part.variables != [law.sample.index] for part in matrix.atoms(Integral, Sum))
+    if max(map(size, matrix)) > (LONGEST_OPEN_ENTRY if is_open else LONGEST_ENTRY):
+        found = "No closed form is found" if is_open else "The closed form is too long to print"
+        return (*blocks, say(found + "; fisher_information() gives an expression that evaluate computes."))
     given = ", given the covariates," if len(law.covariates) > bool(law.groups) else ""
     blocks.append(
         say(f"Information adds over independent observations, so for the whole sample{given} it is")
     )
     blocks += _displayed(law, matrix)
-    if any(part.variables != [law.sample.index] for part in matrix.atoms(Integral, Sum)):
-        blocks.append(
-            say("No closed form is found for what is left unevaluated; it can be computed numerically.")
-        )
-        return tuple(blocks)
+    if is_open:
+        return (*blocks, say("No closed form is found for what is left; evaluate computes it."))
     return (*blocks, *_bounds(form, matrix))
 
 
@@ -65,23 +70,23 @@ def _of_a_row(form: NormalForm) -> Iterator[Block]:
 
 def _working(form: NormalForm, row: RowInformation) -> Iterator[Block]:
     law = form.declaration
-    density = log(Named("f"), evaluate=False)
+    if (values := table_values(law)) is not None:
+        yield from _over_table(form, values)
+        return
+    if row.mirrored:
+        yield say("The density is an even function, so the expectations can be taken over the whole line.")
     if row.kinked:
-        yield say(
-            "The log-density has a kink, so an observation's information is the covariance of its score."
-        )
+        yield say("The log-density has a kink, so an observation's information is the variance of its score.")
     else:
         yield say("An observation's information is minus the expected second derivative of its log-density.")
     if len(law.params) > MOST_PARAMETERS_WORKED or max(map(size, row.integrands.values())) > LONGEST_WORKING:
+        typical = Operator("E", _integrand_name(law.params[0], law.params[-1], row))
+        yield say("It is {}." if len(law.params) == 1 else "A typical entry is {}.", typical)
         for variable in dict.fromkeys(filter(None, (mean.substitution for mean in row.means.values()))):
             yield say(_SUBSTITUTION + ".", _definition(law, variable))
         return
     for (j, k), integrand in row.integrands.items():
-        one, other = law.params[j], law.params[k]
-        name = (
-            Partial(density, one) * Partial(density, other) if row.kinked else -Partial(density, one, other)
-        )
-        yield show(name, "=", _collected(integrand, form))
+        yield show(_integrand_name(law.params[j], law.params[k], row), "=", _collected(integrand, form))
     for (method, variable), means in groupby(
         row.means.items(), lambda own: (own[1].method, own[1].substitution)
     ):
@@ -91,6 +96,25 @@ def _working(form: NormalForm, row: RowInformation) -> Iterator[Block]:
             else say(_REASONS[method])
         )
         yield from (show(Operator("E", shape), "=", tidied(mean.value, form.facts)) for shape, mean in means)
+
+
+def _integrand_name(one: Symbol, other: Symbol, row: RowInformation) -> Expr:
+    density = log(Named("f"), evaluate=False)
+    return Partial(density, one) * Partial(density, other) if row.kinked else -Partial(density, one, other)
+
+
+def _over_table(form: NormalForm, values: list[Expr]) -> Iterator[Block]:
+    law, mass = form.declaration, Named("f")
+    slopes = [Partial(mass, param) for param in law.params]
+    if len(slopes) == 1:
+        yield say("An observation's information is the sum of {} over its values.", slopes[0] ** 2 / mass)
+    else:
+        lead = "An observation's information has entries such as the sum of {} over its values."
+        yield say(lead, slopes[0] * slopes[1] / mass)
+    masses = [law.density.xreplace({law.variable: value}) for value in values]
+    if len(values) <= LONGEST_TABLE and len(slopes) * max(map(size, masses)) <= LONGEST_CELL:
+        columns = ([tidied(own.diff(param), form.facts) for own in masses] for param in law.params)
+        yield Table((law.variable, mass, *slopes), tuple(zip(values, masses, *columns, strict=True)))
 
 
 def _collected(integrand: Expr, form: NormalForm) -> Expr:

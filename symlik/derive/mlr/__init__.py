@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from numbers import Integral
 
-from sympy import Basic, Expr, StrictGreaterThan, StrictLessThan, Symbol, ceiling, floor
+from sympy import Basic, Eq, Expr, Float, StrictGreaterThan, StrictLessThan, Symbol, Tuple, ceiling, floor
 
 from symlik.algebra.gate import attempt
 from symlik.algebra.numeric import context
 from symlik.algebra.statistics import Indicator
-from symlik.derive.letters import letter
+from symlik.derive.letters import letter, whole_sample
 from symlik.derive.likelihood import likelihood_ratio, marked, paired_symbols
 from symlik.derive.mlr.every_size import Proof, for_every_size
 from symlik.derive.mlr.single import for_one_observation
@@ -25,7 +26,7 @@ __all__ = ["MonotoneRatio", "Witness", "mlr"]
 
 LARGEST_SAMPLE = 10**5
 SECONDS_FOR_A_WITNESS = 2.5
-LONGEST_LISTED = 6
+LONGEST_LISTED = 4
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,7 +58,7 @@ def mlr(form: NormalForm, n: int | None = None) -> MonotoneRatio:
     single = attempt(lambda: for_one_observation(form))
     if single and n == 1:
         return _proved(form, single, single=True)
-    aside = [] if single is None else [_aside(form, single)]
+    aside = [] if single is None else [_aside(single)]
     found = attempt(lambda: refutation(form, n, smallest=2 if single else 1), SECONDS_FOR_A_WITNESS)
     if found is None:
         undecided = say("No rule proves that it is monotone in a statistic, and no counterexample was found.")
@@ -98,18 +99,10 @@ def _ratio(form: NormalForm, *, single: bool) -> list[Block]:
     ]
 
 
-def _shown(form: NormalForm, proof: Proof) -> Expr:
-    """The statistic of a single observation, without its sum over one row."""
-    law = form.declaration
-    return proof.statistic.function.xreplace(
-        {law.sample.observation(column): column for column in law.columns}
-    )
-
-
 def _proved(form: NormalForm, proof: Proof, *, single: bool) -> MonotoneRatio:
     law = form.declaration
     (param,), critical = law.params, Symbol(letter(law, "c"), real=True)
-    null, shown = marked(law, param, "0"), _shown(form, proof) if single else proof.statistic
+    null, shown = marked(law, param, "0"), proof.name or proof.statistic
     beyond = StrictGreaterThan if proof.increasing else StrictLessThan
     scope = "for one observation" if single else "for every sample size"
     given = ", given the covariates" if len(law.covariates) > bool(law.groups) else ""
@@ -135,9 +128,12 @@ def _proved(form: NormalForm, proof: Proof, *, single: bool) -> MonotoneRatio:
     )
 
 
-def _aside(form: NormalForm, single: Proof) -> Block:
+def _aside(single: Proof) -> Block:
     trend = "non-decreasing" if single.increasing else "non-increasing"
-    return say(f"For a single observation, the ratio is {trend} in {{}}.", _shown(form, single))
+    return say(
+        f"For a single observation, the ratio is {trend} in {{}}.",
+        "a ranking of its values" if isinstance(single.name, Named) else single.name,
+    )
 
 
 def _counterexample(form: NormalForm, found: Refutation) -> list[Block]:
@@ -165,7 +161,7 @@ def _counterexample(form: NormalForm, found: Refutation) -> list[Block]:
             say("Other values of the constants are undecided: fix them with substitute, and ask again.")
         )
     elif listed:
-        steps.append(say("The same samples refute it at each other value of the constants that was tried."))
+        steps.append(say("The same samples refute it at every other such value that was tried."))
     return steps
 
 
@@ -174,9 +170,13 @@ def _decimal(value: Expr) -> str:
 
 
 def _listed(form: NormalForm, sample: list[Expr]) -> Inline:
-    values = [_decimal(value) for value in sample[:LONGEST_LISTED]] + ["…"] * (len(sample) > LONGEST_LISTED)
-    text = ", ".join(values)
-    return f"{form.declaration.variable.name} = " + (text if len(sample) == 1 else f"({text})")
+    if len(sample) <= LONGEST_LISTED:
+        values = [own if own.is_Integer or len(_decimal(own)) > 7 else Float(own) for own in sample]
+        name = whole_sample(form.declaration)
+        return Eq(name, values[0] if len(values) == 1 else Tuple(*values), evaluate=False)
+    return ", ".join(
+        _decimal(value) + f" ({count} times)" * (count > 1) for value, count in Counter(sample).items()
+    )
 
 
 def _ratio_cell(form: NormalForm, sample: list[Expr], pair: tuple[Expr, Expr], found: Refutation) -> str:

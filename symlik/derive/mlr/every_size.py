@@ -10,7 +10,7 @@ from symlik.algebra.factoring import factored
 from symlik.algebra.statistics import Largest, Smallest
 from symlik.derive.canonical import canonical
 from symlik.derive.likelihood import extreme_term, paired_symbols
-from symlik.derive.mlr.monotone import direction_in_parameter
+from symlik.derive.monotone import direction_in_parameter
 from symlik.derive.normal_form import NormalForm
 from symlik.derive.sufficiency.extremes import merged_edges
 from symlik.render.blocks import Block, say, show
@@ -22,6 +22,8 @@ class Proof:
     statistic: Expr
     increasing: bool
     steps: tuple[Block, ...]
+    name: Expr | None = None
+    """How the steps write the statistic, where that is shorter."""
 
 
 def for_every_size(form: NormalForm) -> Proof | None:

@@ -19,8 +19,10 @@ from symlik.derive.trials import meets, range_of, round_values
 
 # By sample size: how many values of the variable, and of the parameter, keep a search to milliseconds.
 GRID_SIZES = {1: (26, 26), 2: (14, 16), 3: (7, 14)}
-CONSTANT_SIZES = tuple(map(S, ("1/2", 1, 2, 3, 5, 10, 30, 100)))
-CONSTANT_SHARES = tuple(Rational(k, 20) for k in (10, 5, 15, 2, 18, 1, 19, 12))
+CONSTANT_SIZES = tuple(map(S, (2, 3, 5, 10, 30, 100, "1/10", "1/2", 1)))
+CONSTANT_SHARES = tuple(Rational(k, 20) for k in (10, 5, 15, 2, 18, 1, 19, 12, 8))
+# Each constant steps through those lists at a stride of its own.
+STRIDES = (1, 2, 4, 5, 7, 8)
 
 
 @dataclass(frozen=True)
@@ -74,12 +76,12 @@ def grids(form: NormalForm, setting: Mapping[Symbol, Rational], size: int) -> It
     fixed = [edge for edge in law.support if param not in edge.symbols]
     yield Grid(round_values(*range_of(x, fixed, setting), law.discrete, value_count), params)
     for centre in params[:4] if form.has_moving_support else params[:1]:
-        reach = max(float(abs(centre)), 1) * (4 if param.is_integer else 1)
+        reach = min(max(float(abs(centre)), 1), 4) * (4 if param.is_integer else 1)
         window = max(low, centre - reach), min(high, centre + reach)
-        near = round_values(*map(float, window), bool(param.is_integer), param_count)
+        near = round_values(float(window[0]), float(window[1]), bool(param.is_integer), param_count)
         first, last = range_of(x, law.support, {**setting, param: centre})
         if not (isfinite(first) and isfinite(last)):
-            middle = first if isfinite(first) else last if isfinite(last) else 0
+            middle = first if isfinite(first) else last if isfinite(last) else float(centre)
             first, last = max(first, middle - 4), min(last, middle + 4)
         yield Grid(round_values(first, last, law.discrete, value_count), near)
     if setting:  # Values that dwarf the constants can serve for all of them.
@@ -110,7 +112,9 @@ def settings(form: NormalForm) -> list[dict[Symbol, Rational]]:
     for turn in range(len(CONSTANT_SIZES) if symbols else 1):
         point = dict(group)
         for position, symbol in enumerate(symbols):
-            point[symbol] = _constant(symbol, *range_of(symbol, own, point), (turn + 2) * (2 * position + 1))
+            point[symbol] = _constant(
+                symbol, *range_of(symbol, own, point), turn * STRIDES[position % len(STRIDES)]
+            )
         if meets(own, point) and point not in found:
             found.append(point)
     return found or [{s: point[s] for s in (*symbols, *group)} for point in feasible_points(law, 3)]
@@ -119,10 +123,7 @@ def settings(form: NormalForm) -> list[dict[Symbol, Rational]]:
 def _constant(symbol: Symbol, low: float, high: float, turn: int) -> Rational:
     size = CONSTANT_SIZES[turn % len(CONSTANT_SIZES)]
     if isfinite(low) and isfinite(high):
-        value = (
-            Rational(str(low))
-            + Rational(str(high - low)) * CONSTANT_SHARES[(turn - 2) % len(CONSTANT_SHARES)]
-        )
+        value = Rational(str(low)) + Rational(str(high - low)) * CONSTANT_SHARES[turn % len(CONSTANT_SHARES)]
     elif isfinite(low) or isfinite(high):
         value = Rational(str(low)) + size if isfinite(low) else Rational(str(high)) - size
     else:

@@ -23,7 +23,7 @@ from symlik.derive.canonical.cells import table_values
 from symlik.derive.canonical.dependence import with_logs_split
 from symlik.derive.likelihood import size
 from symlik.derive.mlr.every_size import Proof
-from symlik.derive.mlr.monotone import over_an_interval
+from symlik.derive.monotone import over_an_interval
 from symlik.derive.normal_form import NormalForm
 from symlik.derive.pieces import Piece, pieces
 from symlik.render.blocks import Block, Table, say, show
@@ -120,7 +120,7 @@ def _by_score(form: NormalForm, view: _View, param: Symbol, facts: Facts) -> Pro
     if not direction:
         return None
     steps = _score_steps(form, view, [own.diff(param) for own in logs], param, direction, bool(shifts))
-    return Proof(_first_row(form, view.statistic), direction > 0, steps)
+    return Proof(form.declaration.sample.total(view.statistic), direction > 0, steps, view.statistic)
 
 
 def _moving_ends(view: _View, param: Symbol, facts: Facts) -> list[Expr]:
@@ -194,11 +194,6 @@ def _short(expr: Expr) -> Expr:
     return min(factored(expr), expr, key=size)
 
 
-def _first_row(form: NormalForm, statistic: Expr) -> Expr:
-    """A sum over the one row, which `evaluate` understands."""
-    return form.declaration.sample.total(statistic)
-
-
 def _by_table(form: NormalForm, param: Symbol, facts: Facts) -> Proof | None:
     """Rank the few possible values by their scores, and prove that the ranking never changes."""
     law, values = form.declaration, table_values(form.declaration)
@@ -217,10 +212,11 @@ def _by_table(form: NormalForm, param: Symbol, facts: Facts) -> Proof | None:
         return None
     ranks = {value: S(ranked.index(score) + 1) for value, score in scores.items()}
     rows = tuple((value, scores[value].xreplace({param: law.params[0]}), ranks[value]) for value in values)
+    name = Named(law.unused_name("r", "R"), [x])
     steps = (
-        say("The scores of the possible values keep one order at every {}:", law.params[0]),
-        Table((x, "score", "rank"), rows),
+        say("The scores of the possible values keep the same ranks {} at every {}:", name, law.params[0]),
+        Table((x, "score", name), rows),
         say("The logarithm of the ratio is the integral of the score, so it keeps that order too."),
     )
     rank = Piecewise(*((ranks[value], Eq(x, value)) for value in values[:-1]), (ranks[values[-1]], True))
-    return Proof(_first_row(form, rank), True, steps)
+    return Proof(law.sample.total(rank), True, steps, name)

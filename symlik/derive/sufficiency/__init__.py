@@ -95,7 +95,7 @@ def _reduction(
         say("is sufficient."),
     ]
     if split.merged:
-        steps.append(say("Terms that are linearly dependent have been merged into one."))
+        steps.append(say("Terms that are linearly dependent have been combined."))
     for own in found:
         if own.limit is not None:
             side = "below" if own.edge.upper else "above"
@@ -135,10 +135,8 @@ def _unreduced(form: NormalForm, split: Canonical, g: Expr, h: Expr) -> Sufficie
     elif order.term == law.variable:
         steps += [order.reason, say("So they are minimal, by the Lehmann-Scheffé criterion.")]
     else:
-        smaller = (
-            "They are not minimal, as only {} enters; the ordered values of that are minimal sufficient."
-        )
+        smaller = "They are not minimal, as only the sizes {} matter. The ordered sizes are minimal."
         steps += [say(smaller, law.sample.indexed(order.term)), order.reason]
     complete = completeness(form, split, ())
-    minimal = order and order.term == law.variable
+    minimal = None if order is None else order.term == law.variable
     return Sufficiency(None, g, h, minimal, complete.holds, (*steps, *complete.steps))

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
+from typing import get_args
 
-from sympy import Abs, Add, Dummy, Eq, Expr, S, Sum, Symbol, factor_terms, log
+from sympy import Abs, Add, Eq, Expr, S, Sum
 
-from symlik.algebra.factoring import factored, vanishes
+from symlik.algebra.factoring import factored
 from symlik.algebra.gate import attempt
 from symlik.algebra.numeric import value_at
 from symlik.algebra.statistics import Indicator, Largest, Smallest
 from symlik.declare.points import feasible_points
-from symlik.declare.support import support_bounds
 from symlik.derive.canonical import Canonical
 from symlik.derive.canonical.cells import restrictions
 from symlik.derive.canonical.dependence import relations
@@ -21,6 +21,7 @@ from symlik.derive.canonical.independence import fills_open_set, independent_ove
 from symlik.derive.information.expectation import Expectations, row_forms
 from symlik.derive.normal_form import NormalForm
 from symlik.derive.sufficiency.extremes import Extreme, attained_together
+from symlik.derive.sufficiency.groups import Group, is_family_of
 from symlik.derive.trials import range_of, round_values
 from symlik.render.blocks import Block, say, show
 from symlik.render.marks import Operator
@@ -149,11 +150,11 @@ def _group_averages(form: NormalForm, split: Canonical) -> Iterator[tuple[Expr, 
 def _ancillary(form: NormalForm, split: Canonical, found: Sequence[Extreme]) -> Completeness | None:
     """In a location or scale family, a function of the statistic that the group leaves alone."""
     law = form.declaration
-    if law.covariates or len(law.params) != 1 or (law.discrete and not law.params[0].is_integer):
+    if law.covariates or len(law.params) != 1:
         return None
-    for kind in ("location",) if law.discrete else ("location", "scale"):
+    for kind in get_args(Group):
         witness = next(_invariants(form, split, found, kind), None)
-        if witness is not None and _is_family_of(kind, form):
+        if witness is not None and is_family_of(kind, form):
             reason = (
                 "The statistic is not complete for two or more observations. This is a {} family, so the "
                 "distribution of {} does not depend on {}; a bounded function of that, less its mean, has "
@@ -163,7 +164,7 @@ def _ancillary(form: NormalForm, split: Canonical, found: Sequence[Extreme]) -> 
     return None
 
 
-def _invariants(form: NormalForm, split: Canonical, found: Sequence[Extreme], kind: str) -> Iterator[Expr]:
+def _invariants(form: NormalForm, split: Canonical, found: Sequence[Extreme], kind: Group) -> Iterator[Expr]:
     """Functions of the statistic that vary, and that a shift or a change of scale does not alter."""
     sample, x = form.declaration.sample, form.declaration.variable
     if not _is_reduced(form, split):
@@ -184,23 +185,3 @@ def _invariants(form: NormalForm, split: Canonical, found: Sequence[Extreme], ki
     powers = [(degree, whole) for degree, whole in degrees if degree.is_Rational and degree != 0]
     for degree, whole in powers[1:]:
         yield whole / powers[0][1] ** (degree / powers[0][0])
-
-
-def _is_family_of(kind: str, form: NormalForm) -> bool:
-    """Whether X - θ, or X/θ or Xθ, has a law that is free of θ."""
-    law, bounds = form.declaration, support_bounds(form.declaration)
-    x, param, z = law.variable, law.params[0], Dummy("z", **law.variable.assumptions0)
-    if bounds is None or (kind == "scale" and not param.is_positive):
-        return False
-    for size in (param, -param) if kind == "location" else (param, 1 / param):
-        value, inverse = (z + size, x - size) if kind == "location" else (z * size, x / size)
-        ends = [inverse.xreplace({x: end}) for end in bounds if not end.is_infinite]
-        standard = form.log_density.xreplace({x: value}) + (log(size) if kind == "scale" else 0)
-        if all(_is_free_of(part, param) for part in (*ends, standard)):
-            return True
-    return False
-
-
-def _is_free_of(expr: Expr, param: Symbol) -> bool:
-    expr = expr.replace(Abs, lambda inside: Abs(factor_terms(inside)))
-    return not expr.has(param) or vanishes(expr.diff(param))

@@ -114,13 +114,7 @@ def _unmet(
     facts = form.facts.assuming(*_known_of_extremes(form, values))
     point: dict[Symbol, Expr] = {}
     for edge, mover in zip(moved, movers, strict=True):
-        # The mover's new value is not the old one that the facts speak of.
-        unknown, bound = Dummy(**mover.assumptions0), edge.bound.xreplace(point)
-        found = (
-            isolate(bound.xreplace({mover: unknown}), values[edge], unknown, facts)
-            if bound.has(mover)
-            else None
-        )
+        found = _solved(form, edge.bound.xreplace(point), values[edge], mover, facts)
         if found is None or found.requires or (mover.is_integer and not found.value.is_integer):
             return None
         point = {own: value.xreplace({mover: found.value}) for own, value in point.items()} | {
@@ -129,6 +123,17 @@ def _unmet(
     others = [edge.inequality(values[edge]) for edge in edges if edge not in moved]
     conditions = [own for own in (*form.declaration.constraints, *others) if own.symbols & set(point)]
     return [own for own in conditions if not facts.nonnegative(own.gap.xreplace(point))]
+
+
+def _solved(form: NormalForm, bound: Expr, value: Expr, mover: Symbol, facts: Facts) -> Isolated | None:
+    # The mover's new value has its range, but is not the old value that the facts speak of.
+    law, unknown = form.declaration, Dummy(**mover.assumptions0)
+    own = (c.replace({mover: unknown}) for c in law.constraints if c.symbols & set(law.params) == {mover})
+    return (
+        isolate(bound.xreplace({mover: unknown}), value, unknown, facts.assuming(*own))
+        if bound.has(mover)
+        else None
+    )
 
 
 def _extreme_value(form: NormalForm, edge: Edge) -> Symbol:

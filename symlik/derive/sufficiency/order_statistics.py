@@ -92,8 +92,10 @@ def _by_roots(form: NormalForm, parts: list[Expr], x: Symbol, param: Symbol, fac
     inside, u, v = feature.args[0].rewrite(cosh, exp), Dummy("u"), Dummy("v", real=True)
     for one, other in _coordinates(inside, x, param, facts):
         top, bottom = together(inside.expand().subs({one: u, other: v})).as_numer_denom()
-        plain = not (top.has(x, param) or bottom.has(x, param)) and len(Add.make_args(bottom.expand())) == 1
-        if plain and top.is_polynomial(u, v) and _roots_tell_apart(Poly(top, u), v, other, facts):
+        # A denominator may add only poles whose places do not depend on the observation.
+        fixed = all(not (factor.has(u) and factor.has(v)) for factor, _ in factors_of(bottom)[1])
+        plain = fixed and not (top.has(x, param) or bottom.has(x, param)) and top.is_polynomial(u, v)
+        if plain and _roots_tell_apart(Poly(top, u), v, other, facts):
             return say(
                 "As a function of {}, the factor {} has zeros, real or complex, that no other value of the "
                 "observation shares, so the likelihood's zeros and poles give away every observation.",

@@ -1,0 +1,55 @@
+"""Location and scale families, however they are parametrised."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from sympy import Abs, Expr, Max, Min, S, ceiling, floor, sign
+from sympy.core.relational import Relational
+
+from symlik.algebra.factoring import factored, vanishes
+from symlik.algebra.sum_signs import is_smooth
+from symlik.declare.support import linear_parts, support_bounds
+from symlik.derive.monotone import over_an_interval
+from symlik.derive.normal_form import NormalForm
+
+Group = Literal["location", "scale"]
+
+
+def is_family_of(group: Group, form: NormalForm) -> bool:
+    """Whether a change of the one parameter only carries the mass along, at a speed a(θ) or a(θ)·x.
+
+    Then ∂ℓ/∂θ + a·∂ℓ/∂x = 0, or ∂ℓ/∂θ + a·(x·∂ℓ/∂x + 1) = 0, and every edge or jump moves with the mass.
+    """
+    law, interval, marks = form.declaration, over_an_interval(form.declaration), _marks(form)
+    if interval is None or marks is None:
+        return False
+    x, (param,), scaling = law.variable, law.params, group == "scale"
+    slope = form.log_density.diff(x)
+    # Each pair is a rate of change in the parameter, and what it must be the speed times.
+    pairs = [(mark.diff(param), mark if scaling else S.One) for mark in marks]
+    pairs.append((-form.log_density.diff(param), x * slope + 1 if scaling else slope))
+    pairs = [(_signed(rate), _signed(unit)) for rate, unit in pairs]
+    speed = next((factored(rate / unit) for rate, unit in pairs if not vanishes(unit)), x)
+    if speed.has(x) or (law.discrete and (scaling or abs(speed) != 1 or not param.is_integer)):
+        return False
+    is_continuous = is_smooth(speed.xreplace({param: interval[0]}), *interval)
+    return is_continuous and all(vanishes(rate - speed * unit) for rate, unit in pairs)
+
+
+def _marks(form: NormalForm) -> list[Expr] | None:
+    """The finite ends of the support, and the places where the density changes its formula."""
+    x, bounds = form.declaration.variable, support_bounds(form.declaration)
+    gaps = [case.lhs - case.rhs for case in form.log_density.atoms(Relational)]
+    lines = [
+        linear_parts(gap, x) for gap in (*gaps, *(call.args[0] for call in form.log_density.atoms(sign)))
+    ]
+    if bounds is None or form.log_density.has(floor, ceiling) or not all(line and line[0] for line in lines):
+        return None
+    roots = [-intercept / slope for slope, intercept in filter(None, lines)]
+    marks = [mark for mark in (*bounds, *roots) if not mark.is_infinite]
+    return None if any(mark.has(Max, Min) for mark in marks) else marks
+
+
+def _signed(expr: Expr) -> Expr:
+    return expr.replace(Abs, lambda inside: inside * sign(inside))
