@@ -76,14 +76,14 @@ def declare(
 
 def read_expression(declaration: Declaration, formula: Any) -> Expr:
     """A function of a model's declared names, such as "shape * scale"."""
-    return read_value(formula, declaration.declared, "the formula")
+    return read_value(formula, declaration.declared, "the formula", declares=False)
 
 
-def read_value(formula: Any, symbols: Mapping[str, Symbol], role: str) -> Expr:
+def read_value(formula: Any, symbols: Mapping[str, Symbol], role: str, declares: bool = True) -> Expr:
     """Text, a number or a SymPy expression, over `symbols`."""
     if not isinstance(formula, str):
         return objects.adopt(formula, symbols, role)
-    value = read_formula(Source(formula, role), symbols)
+    value = read_formula(Source(formula, role, declares), symbols)
     if value.has(S.Infinity, S.NegativeInfinity):
         raise DeclarationError(f"In {role}, a value is infinite. Use infinity only in comparisons.")
     return value

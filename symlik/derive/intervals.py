@@ -9,7 +9,6 @@ from sympy import (
     Add,
     Dummy,
     Expr,
-    LambertW,
     Max,
     Min,
     S,
@@ -24,6 +23,7 @@ from sympy import (
 
 from symlik.algebra.factoring import factored, spread
 from symlik.algebra.isolation import isolate
+from symlik.algebra.lambert import LambertW
 from symlik.algebra.signs import Facts
 from symlik.algebra.statistics import Average
 from symlik.derive.likelihood import exponentiated, size

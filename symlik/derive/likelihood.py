@@ -28,6 +28,7 @@ from sympy import (
 
 from symlik.algebra.factoring import factored, times
 from symlik.algebra.inequality import Inequality
+from symlik.algebra.parser import ByName
 from symlik.algebra.separation import linear_parts, separate
 from symlik.algebra.statistics import Indicator, Largest, Smallest
 from symlik.declare.declaration import Declaration
@@ -50,7 +51,7 @@ def log_likelihood(form: NormalForm) -> Expr:
 
 
 def score(form: NormalForm) -> dict[str, Expr]:
-    return {param.name: as_sum(form, form.log_density.diff(param)) for param in form.declaration.params}
+    return ByName({p.name: as_sum(form, form.log_density.diff(p)) for p in form.declaration.params})
 
 
 def likelihood_ratio(

@@ -2,7 +2,7 @@
 
 from symlik.algebra.parser.conditions import Clause, clauses_of, read_inequalities
 from symlik.algebra.parser.formula import read_formula
-from symlik.algebra.parser.names import canonical_name
+from symlik.algebra.parser.names import ByName, canonical_name
 from symlik.algebra.parser.source import Source
 
-__all__ = ["Clause", "Source", "canonical_name", "clauses_of", "read_formula", "read_inequalities"]
+__all__ = ["ByName", "Clause", "Source", "canonical_name", "clauses_of", "read_formula", "read_inequalities"]

@@ -91,7 +91,7 @@ class Reader:
         raise self.error(node, f"{node.text} is not declared", self._remedy_for(node, name))
 
     def _remedy_for(self, node: Node, name: str) -> str:
-        declare = f'declare it, as in params="{node.text}" or params="{node.text} > 0".'
+        declare = self.source.for_stranger(node.text, map(str, self.symbols.values()))
         names = [*self.symbols, *vocabulary.CONSTANTS]
         if name == "E":
             return f"Write e for Euler's number, or {declare}"

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from typing import Any, TypeVar
+
+Value = TypeVar("Value")
 
 _SMALL_GREEK = dict(
     zip(
@@ -35,3 +38,13 @@ def tidy_name(name: str) -> str:
 def canonical_name(name: str) -> str:
     """The key that all spellings of a name share: θ₁ and theta1 both give "theta1"."""
     return tidy_name(name).translate(_SPELLED)
+
+
+class ByName(dict[str, Value]):
+    """A dict whose keys may be looked up in any spelling, or by their symbols."""
+
+    def __missing__(self, key: Any) -> Value:
+        for name, value in self.items():
+            if canonical_name(name) == canonical_name(str(key)):
+                return value
+        raise KeyError(f"{key} is not among {', '.join(self)}")

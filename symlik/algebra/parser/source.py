@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from symlik.errors import DeclarationError
@@ -14,6 +15,14 @@ class Source:
     text: str
     role: str = "the formula"
     """How messages refer to this text."""
+    declares: bool = True
+    """Whether it comes with a `params` in which a new name could be declared."""
+
+    def for_stranger(self, name: str, declared: Iterable[str]) -> str:
+        """What to do about a name that is not declared, as the end of a sentence."""
+        if self.declares:
+            return f'declare it, as in params="{name}" or params="{name} > 0".'
+        return f"use the model's own names: {', '.join(declared)}."
 
     def error(self, start: int, end: int, cause: str, remedy: str) -> DeclarationError:
         end = min(max(end, start + 1), start + 2 * CONTEXT)

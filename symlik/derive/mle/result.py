@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from sympy import Basic, Eq, Expr, Set, Symbol
 
+from symlik.algebra.parser import ByName
 from symlik.derive.mle.problem import Problem
 from symlik.derive.mle.solution import Kind
 from symlik.render.blocks import Block, Paragraph, say, show
@@ -65,7 +66,7 @@ class MaximumLikelihood(Presentable, Mapping[str, Estimator]):
     """Interior closed forms in the order found, each given the parameters that come after it."""
 
     def __getitem__(self, name: str) -> Estimator:
-        return {estimator.parameter.name: estimator for estimator in self.estimators}[str(name)]
+        return ByName({estimator.parameter.name: estimator for estimator in self.estimators})[name]
 
     def __iter__(self) -> Iterator[str]:
         return (estimator.parameter.name for estimator in self.estimators)

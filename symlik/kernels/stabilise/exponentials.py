@@ -8,6 +8,7 @@ import sympy as sp
 from sympy import Expr, Mul, Piecewise, S, log, sqrt
 from sympy.functions.special.beta_functions import betainc, betainc_regularized
 
+from symlik.algebra.lambert import LambertW
 from symlik.algebra.statistics import Indicator
 from symlik.kernels.special import functions as f
 from symlik.kernels.special import shaped
@@ -74,6 +75,7 @@ _FUNCTIONS: dict[type, Callable[..., Expr | None]] = {
     sp.besselk: lambda order, x: Exp(shaped.LogBesselK(order, x) - x),
     sp.zeta: lambda s, q=S.One: Exp(shaped.LogZeta(s, q)),
     sp.LambertW: _lambert,
+    LambertW: _lambert,
     log: log_of,
 }
 
