@@ -22,6 +22,7 @@ from sympy import (
 )
 
 from symlik.algebra.factoring import factored, spread
+from symlik.algebra.gate import attempt
 from symlik.algebra.isolation import isolate
 from symlik.algebra.lambert import LambertW
 from symlik.algebra.signs import Facts
@@ -37,6 +38,8 @@ from symlik.render.blocks import Block, say, show
 from symlik.render.document import Document, Presentable
 
 Ends = tuple[Expr, Expr]
+# A profile that holds nested radicals can take minutes to factor, and then has no formula anyway.
+SECONDS = 2.0
 
 
 @dataclass(frozen=True, repr=False)
@@ -90,9 +93,7 @@ def likelihood_interval(mle: MaximumLikelihood, param: Symbol) -> IntervalFormul
     declaration, allowance, ends = ledger.declaration, Dummy(positive=True), None
     cutoff = Symbol(declaration.unused_name("cutoff"), positive=True)
     if estimator.expr is not None and not estimator.expr.has(*declaration.params):
-        profile = eliminate(mle.problem, keep=param).stages[-1]
-        if profile.params == (param,) and (line := profile.lines[param]).is_bounded_plainly:
-            ends = _ends(_Peak(line, mle.solved[param], estimator.kind == "interior", allowance))
+        ends = attempt(lambda: _profile_ends(mle, param, allowance), SECONDS, failures=())
     if ends is None:
         raise NoClosedFormError(
             f"No formula was found for the ends of the likelihood interval of {param}. "
@@ -101,6 +102,13 @@ def likelihood_interval(mle: MaximumLikelihood, param: Symbol) -> IntervalFormul
     written = {allowance: -log(cutoff) / declaration.sample.size}
     lower, upper = (ledger.public(_with_powers(end.xreplace(written), cutoff)) for end in ends)
     return IntervalFormula(param, lower, upper, cutoff)
+
+
+def _profile_ends(mle: MaximumLikelihood, param: Symbol, allowance: Dummy) -> Ends | None:
+    profile = eliminate(mle.problem, keep=param).stages[-1]
+    if profile.params != (param,) or not (line := profile.lines[param]).is_bounded_plainly:
+        return None
+    return _ends(_Peak(line, mle.solved[param], mle[param.name].kind == "interior", allowance))
 
 
 def _with_powers(end: Expr, cutoff: Symbol) -> Expr:
