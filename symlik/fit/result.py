@@ -10,19 +10,23 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import numpy as np
 
 from symlik.declare.declaration import Declaration
-from symlik.derive.derivation import Derivation
 from symlik.errors import DataError
 from symlik.fit import questions, summary
-from symlik.fit.answers import Interval, Region, Test
-from symlik.fit.calibration import Level, Side
+from symlik.fit.answers import Interval, Test
+from symlik.fit.calibration import Side
 from symlik.fit.inference import Inference
 from symlik.fit.pointwise import pointwise_log_likelihood
+from symlik.fit.request import Adjust, Calibration, Request, inference_for, read_targets
 from symlik.fit.targets import Target
 from symlik.kernels.data import Sample
 from symlik.kernels.likelihood.summary import Summary
+from symlik.kernels.likelihood.table import Block, Rows, Table
 from symlik.render.document import Document, Presentable
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from symlik.fit.distributed import Spread
     from symlik.fit.fitter import Fitter
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -41,7 +45,7 @@ def computes(method: Method) -> Method:
     return cast(Method, guarded)
 
 
-def _fingerprint(source: Sample | Summary) -> list[bytes] | None:
+def _fingerprint(source: Sample | Summary | Spread) -> list[bytes] | None:
     """Large data is not copied, so some of its values are watched."""
     if not isinstance(source, Sample) or source.rows <= COPIED_ROWS:
         return None
@@ -53,15 +57,21 @@ COPIED_ROWS = 1 << 16
 """Up to this many rows are copied, so that the caller may reuse the arrays."""
 
 
+def rows_of(source: Sample | Spread) -> Rows:
+    if isinstance(source, Sample):
+        return Table.of(Block(list(source.columns.values()), source.weights))
+    return source.rows
+
+
 class Fit(Presentable):
     """The maximum of a likelihood, and the relative likelihood around it."""
 
-    def __init__(self, fitter: Fitter, inference: Inference, source: Sample | Summary) -> None:
+    def __init__(self, fitter: Fitter, inference: Inference, source: Sample | Summary | Spread) -> None:
         self.fitter, self.inference, self.source = fitter, inference, source
         self._mark = _fingerprint(source)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _refit, (self.declaration, self.source, self.local)
+        return type(self.fitter).fit_checked, (self.fitter, self.source, self.local)
 
     @property
     def declaration(self) -> Declaration:
@@ -69,7 +79,7 @@ class Fit(Presentable):
 
     @property
     def sample(self) -> Sample | None:
-        """The checked data, unless the fit was made from a summary."""
+        """The checked data, unless the fit was made from a summary or from Dask partitions."""
         return self.source if isinstance(self.source, Sample) else None
 
     @property
@@ -128,13 +138,30 @@ class Fit(Presentable):
     def bic(self) -> float:
         return len(self.params) * math.log(self.n) - 2 * self.loglik
 
+    @property
+    @computes
+    def scaled_deviance(self) -> float:
+        """Twice the gain in log-likelihood if each row had a mean of its own, with other parameters held."""
+        if isinstance(self.source, Summary):
+            raise DataError(
+                "The deviance needs the rows, and this fit was made from a summary. Fit the rows."
+            )
+        return self.fitter.saturation.scaled_deviance(self.inference, rows_of(self.source))
+
+    @property
+    @computes
+    def deviance(self) -> float:
+        """As for a generalised linear model: the scaled deviance times any estimated dispersion."""
+        return self.scaled_deviance * self.fitter.saturation.dispersion_at(self.inference)
+
     def target(self, given: Any = None) -> Target:
         return self.fitter.targets[given]
 
     @computes
-    def estimate(self, target: Any = None) -> float:
+    def estimate(self, target: Any = None, *, adjust: Adjust = None) -> float:
         """The estimate of a parameter, or of a formula in the parameters."""
-        return float(self.inference.estimate(self.target(target)))
+        target = self.target(target)
+        return float(inference_for(self, [target], adjust).estimate(target))
 
     @computes
     def log_likelihood(self, values: Any) -> Any:
@@ -142,24 +169,22 @@ class Fit(Presentable):
         return questions.log_likelihood(self.inference, self.fitter.targets, values)
 
     @computes
-    def log_relative_likelihood(self, values: Any) -> Any:
-        return questions.log_relative_likelihood(self.inference, self.fitter.targets, values)
+    def log_relative_likelihood(self, values: Any, *, adjust: Adjust = None) -> Any:
+        targets = list(questions.read_values(self.fitter.targets, values)[0]) if adjust is not None else []
+        return questions.log_relative_likelihood(
+            inference_for(self, targets, adjust), self.fitter.targets, values
+        )
 
     @computes
-    def relative_likelihood(self, values: Any) -> Any:
+    def relative_likelihood(self, values: Any, *, adjust: Adjust = None) -> Any:
         """L/L(θ̂) at {name or formula: values}, or at a bare array for a model of one parameter."""
-        found = np.exp(self.log_relative_likelihood(values))
+        found = np.exp(self.log_relative_likelihood(values, adjust=adjust))
         return found if found.ndim else float(found)
 
     @computes
     def pointwise_log_likelihood(self, data: Any = None) -> np.ndarray:
         """Each row's log-density at the estimates, unweighted: of the fitted rows, or of new ones."""
         return pointwise_log_likelihood(self.inference, self.sample, data)
-
-    def _level(
-        self, targets: Sequence[Target], cutoff: float | None, confidence: float | None, side: Side = None
-    ) -> Level:
-        return questions.level_for(self.inference, self.fitter.regularity, targets, cutoff, confidence, side)
 
     @computes
     def interval(
@@ -169,25 +194,76 @@ class Fit(Presentable):
         cutoff: float | None = None,
         confidence: float | None = None,
         side: Side = None,
+        adjust: Adjust = None,
+        calibration: Calibration = None,
+        simulations: int | None = None,
+        rng: Any = 0,
     ) -> Interval:
-        """The profile likelihood interval (lower, upper). By default the cutoff is 14.65%."""
-        target = self.target(target)
-        return questions.interval(
-            self.inference, target, self._level([target], cutoff, confidence, side), side
-        )
+        """The profile likelihood interval (lower, upper). By default the cutoff is 14.65%.
+
+        The target is a parameter, or a formula in them and in quantile(p), median, mean, cdf(t), survival(t).
+        `calibration="simulation"` finds the cutoff for `confidence` from samples drawn with the seed `rng`.
+        """
+        request = Request(self, calibration, simulations, rng, cutoff, confidence, adjust, side)
+        return request.interval(self.target(target))
 
     @computes
     def region(
-        self, target: Any = None, *, cutoff: float | None = None, confidence: float | None = None
-    ) -> Region:
-        """As `interval`, but the set may have several `pieces`."""
-        target = self.target(target)
-        return questions.region(self.inference, target, self._level([target], cutoff, confidence))
+        self,
+        target: Any = None,
+        *,
+        cutoff: float | None = None,
+        confidence: float | None = None,
+        adjust: Adjust = None,
+        calibration: Calibration = None,
+        simulations: int | None = None,
+        rng: Any = 0,
+    ) -> Any:
+        """As `interval`, but a `Region` may have several `pieces`. A list of targets gives a `JointRegion`."""
+        request = Request(self, calibration, simulations, rng, cutoff, confidence, adjust)
+        return request.region(read_targets(self, target))
 
     @computes
-    def test(self, null: Mapping[Any, float]) -> Test:
+    def test(
+        self,
+        null: Mapping[Any, float],
+        *,
+        calibration: Calibration = None,
+        simulations: int | None = None,
+        rng: Any = 0,
+    ) -> Test:
         """The likelihood-ratio test of {name or formula: value}."""
-        return questions.test(self.inference, self.fitter.regularity, self.fitter.targets, null)
+        return Request(self, calibration, simulations, rng).test(null)
+
+    @computes
+    def plot(
+        self, target: Any = None, *, cutoff: Any = None, confidence: Any = None, ax: Axes | None = None
+    ) -> Axes:
+        """A target's relative likelihood, or the joint region of a pair. Cutoffs and confidences may be lists.
+
+        With no target and no `ax`, each parameter has a panel of one figure, and the first is returned.
+        """
+        from symlik.fit import pictures
+
+        if target is None and ax is None and len(self.params) > 1:
+            return pictures.every_parameter(self, cutoff, confidence)
+        return pictures.relative_likelihood(self, read_targets(self, target), cutoff, confidence, ax)
+
+    @computes
+    def plot_density(self, *, ax: Axes | None = None) -> Axes:
+        """The fitted density, or mass, over a histogram of the data."""
+        from symlik.fit import pictures
+
+        return pictures.density(self, ax)
+
+    @computes
+    def report(
+        self, *, cutoff: float | None = None, confidence: float | None = None, targets: Sequence[Any] = ()
+    ) -> Document:
+        """The model's worked derivation, then this data's estimates, intervals and plots."""
+        from symlik.fit import pictures
+
+        return pictures.report(self, cutoff, confidence, targets)
 
     @computes
     def document(
@@ -202,9 +278,3 @@ class Fit(Presentable):
     ) -> dict[str, Any]:
         """The summary in plain JSON types. Infinite numbers are "inf" and "-inf", and missing ones None."""
         return summary.as_dict(self, cutoff, confidence, targets)
-
-
-def _refit(declaration: Declaration, source: Sample | Summary, local: bool) -> Fit:
-    from symlik.fit.fitter import Fitter
-
-    return Fitter(Derivation(declaration)).fit_checked(source, local)

@@ -59,6 +59,12 @@ class Sampler:
         with np.errstate(all="ignore"):
             return self.unchecked_quantile(given, np.broadcast_to(shares, shape))[()]
 
+    def density(self, x: np.ndarray, given: Values) -> np.ndarray:
+        """Zero outside the support. `given` is unchecked: the parameters, constants and covariates in order."""
+        low, high = self.ends(*given)
+        with np.errstate(all="ignore"):
+            return np.where((low <= x) & (x <= high), np.exp(self._logarithms[2](x, *given)[0]), 0.0)
+
     def _read(self, values: Mapping[str, Any]) -> Values:
         names = [symbol.name for symbol in self._symbols]
         found = by_name(values, names)
@@ -66,6 +72,8 @@ class Sampler:
             raise DataError(
                 f"The distribution needs a value for {', '.join(missing)}. Add to the values given."
             )
+        if stray := [str(key) for key in values or () if not by_name({key: None}, names)]:
+            raise DataError(f"The distribution has no {stray[0]}. Give only {', '.join(names) or 'an empty mapping'}.")
         if self._law.groups:
             labels = np.asarray(found[names[-1]])
             found[names[-1]] = positions(labels.ravel(), names[-1], self._law.groups).reshape(labels.shape)
@@ -134,7 +142,7 @@ class Sampler:
         return found
 
     def _numeric_law(self, values: Values) -> Law:
-        low, high = self._ends(*values)
+        low, high = self.ends(*values)
         below, above, density = self._logarithms
         return Law(below, above, density, tuple(values), low, high, self._law.discrete)
 
@@ -148,7 +156,7 @@ class Sampler:
         return self._compile(*(Piecewise((c.gap, c.when), (1, True)) for c in self._law.constraints))
 
     @cached_property
-    def _ends(self) -> Compiled:
+    def ends(self) -> Compiled:
         return self._compile(*(support_bounds(self._law) or (-oo, oo)))
 
     @cached_property
