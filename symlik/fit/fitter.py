@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from symlik.declare.declaration import Declaration
 from symlik.derive.derivation import Derivation
 from symlik.errors import DataError, DeclarationError, NoClosedFormError
 from symlik.fit.batches import read_samples
@@ -15,15 +16,18 @@ from symlik.fit.inference import Inference
 from symlik.fit.likelihood import Likelihood
 from symlik.fit.many import Fits
 from symlik.fit.regularity import Regularity
-from symlik.fit.result import COPIED_ROWS, Fit
+from symlik.fit.result import COPIED_ROWS, Fit, rows_of
 from symlik.fit.solver import Solver
 from symlik.fit.targets import Targets
 from symlik.kernels.data import Sample, read_known, read_sample
+from symlik.kernels.data.partitions import is_dask
 from symlik.kernels.likelihood.compiled import CompiledModel
 from symlik.kernels.likelihood.summary import Summary
-from symlik.kernels.likelihood.table import Block, Table
 
 if TYPE_CHECKING:
+    from symlik.fit.deviance import Saturation
+    from symlik.fit.distributed import Spread
+    from symlik.fit.em import EM
     from symlik.kernels.sampling import Sampler
 
 
@@ -31,6 +35,9 @@ class Fitter:
     def __init__(self, derivation: Derivation) -> None:
         self.derivation, self.declaration = derivation, derivation.declaration
         self.targets = Targets(self.declaration)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _fitter_for, (self.declaration,)
 
     @cached_property
     def model(self) -> CompiledModel:
@@ -42,7 +49,7 @@ class Fitter:
 
     @cached_property
     def solver(self) -> Solver:
-        return Solver(self.derivation)
+        return Solver(self.model, self.derivation.mle)
 
     @cached_property
     def regularity(self) -> Regularity:
@@ -54,16 +61,26 @@ class Fitter:
 
         return Sampler(self.declaration)
 
+    @cached_property
+    def saturation(self) -> Saturation:
+        from symlik.fit.deviance import Saturation
+
+        return Saturation(self.derivation.form)
+
+    @cached_property
+    def em(self) -> EM | None:
+        if not (self.declaration.uncensored or self.declaration).mixture:
+            return None
+        from symlik.fit.em import EM, has_em
+
+        return EM(self.declaration, Fitter) if has_em(self.declaration) else None
+
     def sample(self, values: Mapping[str, Any], size: Any = None, rng: Any = None) -> np.ndarray:
         return self.sampler.draw(values, size, rng)
 
-    def likelihood(self, source: Sample | Summary) -> Likelihood:
+    def likelihood(self, source: Sample | Summary | Spread) -> Likelihood:
         """A sample's columns may have a first axis that runs over a batch."""
-        rows = (
-            source
-            if isinstance(source, Summary)
-            else Table.of(Block(list(source.columns.values()), source.weights))
-        )
+        rows = source if isinstance(source, Summary) else getattr(source, "summary", None) or rows_of(source)
         return Likelihood(self.model, source.known, source.n, rows, self.solver.single_mode)
 
     def summarize(self, data: Any, known: Mapping[str, float] | None = None, weights: Any = None) -> Summary:
@@ -71,22 +88,31 @@ class Fitter:
             raise NoClosedFormError(
                 f"{self.declaration.name or 'This model'} has no sufficient summary of fixed size. Give all the rows to fit."
             )
-        sample = read_sample(self.declaration, data, known, weights)
+        source = self._read(data, known, weights)
         with np.errstate(all="ignore"):
-            return self.likelihood(sample).summary()
+            return self.likelihood(source).summary()
+
+    def _read(self, data: Any, known: Mapping[str, float] | None, weights: Any) -> Sample | Spread:
+        if is_dask(data) or is_dask(weights):
+            from symlik.fit.distributed import read
+
+            return read(self, data, known, weights)
+        return _detached(read_sample(self.declaration, data, known, weights))
 
     def fit(
         self, data: Any, known: Mapping[str, float] | None = None, weights: Any = None, local: bool = False
     ) -> Fit:
         if isinstance(data, Summary):
             return self.fit_checked(self._own_summary(data, known, weights), local)
-        return self.fit_checked(_detached(read_sample(self.declaration, data, known, weights)), local)
+        return self.fit_checked(self._read(data, known, weights), local)
 
-    def fit_checked(self, source: Sample | Summary, local: bool = False) -> Fit:
+    def fit_checked(self, source: Sample | Summary | Spread, local: bool = False) -> Fit:
         sample = source if isinstance(source, Sample) else None
         with np.errstate(all="ignore"):
             likelihood = self.likelihood(source)
-            return Fit(self, Inference(likelihood, self.solver.maximise(likelihood, sample, local)), source)
+            hints = self.em.maxima(likelihood) if self.em and likelihood.rows else ()
+            optimum = self.solver.maximise(likelihood, sample, local, hints)
+            return Fit(self, Inference(likelihood, optimum), source)
 
     def fit_many(
         self, data: Any, by: Any = None, known: Mapping[str, float] | None = None, weights: Any = None
@@ -103,6 +129,12 @@ class Fitter:
         if known is not None and read_known(self.declaration, known) != summary.known:
             raise DataError(f"This summary was made with the constants {summary.known}. Leave out `known`.")
         return summary
+
+
+@lru_cache(maxsize=16)
+def _fitter_for(declaration: Declaration) -> Fitter:
+    """A process that is sent a model again and again derives and compiles it once."""
+    return Fitter(Derivation(declaration))
 
 
 def _detached(sample: Sample) -> Sample:

@@ -19,9 +19,9 @@ from symlik.infer.intervals import Ends, function_interval, newton_interval, sui
 from symlik.infer.lanes import Lane, Vector
 from symlik.infer.optimum import Optimum
 from symlik.infer.profile import Point
-from symlik.infer.region import BETTER, BetterPoint, Piece, find_region
+from symlik.infer.region import BETTER, Piece, find_region
 from symlik.infer.surface import Function, hessian_of
-from symlik.infer.walk import End
+from symlik.infer.walk import BetterPoint, End
 
 Result = TypeVar("Result")
 
@@ -51,9 +51,12 @@ class Inference:
     @property
     def peak(self) -> Vector:
         """The careful expansion at the optimum: the log-likelihood comes first."""
-        return self._remembered(
-            "peak", lambda: self.likelihood.careful.objective.expand(self.optimum.summit.theta)
-        )
+        return self._remembered("peak", self._peak)
+
+    def _peak(self) -> Vector:
+        value, *others = self.likelihood.careful.objective.expand(self.optimum.summit.theta)
+        # The working point lies a hair inside an edge on which the likelihood may be exactly 1.
+        return [lanes.pick(abs(value) < 1e-12, 0.0, value) if self.optimum.at_edge else value, *others]
 
     @property
     def covariance(self) -> np.ndarray:
@@ -69,7 +72,7 @@ class Inference:
             return optimum.estimates[target.position]
         value = self.function(target).value(optimum.estimates)[0]
         # In a limit, such as a ratio of two infinite estimates, the working point has the answer.
-        return self.function(target).value(optimum.summit.theta)[0] if np.isnan(value) else value
+        return lanes.pick(np.isnan(value), self.function(target).value(optimum.summit.theta)[0], value)
 
     def standard_error(self, target: Target) -> Lane:
         """By the delta method."""
@@ -111,13 +114,10 @@ class Inference:
             return find_region(self.likelihood, self.searched(), j, drop)
         # A function's extremes over the region lie towards those of its parameters, or beyond a pole.
         params = [Target("", self.likelihood.model.params[k], k, (k,)) for k in target.involves]
-        ends = [end.point.theta for param in params for piece in self.pieces(param, drop) for end in piece]
+        ends = [end for param in params for piece in self.pieces(param, drop) for end in piece]
+        hints = [end.point.theta for end in sorted(ends, key=lambda end: end.kind != "crossing")]
         optimum = self.optimum if self.optimum.tame else self.searched()
-        hints = [
-            [a + 1e-3 * (b - a) for a, b in zip(theta, optimum.summit.theta, strict=True)] for theta in ends
-        ]
-        whole = [theta for theta in ends if self.likelihood.surface.integers]
-        return find_region(self.likelihood, optimum, self.function(target), drop, whole or hints)
+        return find_region(self.likelihood, optimum, self.function(target), drop, hints)
 
     def _newton_end(self, position: float, theta: Vector, drop: float) -> End:
         at_bound = theta is self.optimum.estimates

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
+from operator import add
 from typing import Any
 
 import numpy as np
 
+from symlik.declare.declaration import Declaration
 from symlik.errors import DataError
 from symlik.infer import lanes
 from symlik.infer.lanes import ONE, Lane, Vector
@@ -43,9 +45,9 @@ class Likelihood:
         """With ties collapsed, if the model needs its rows."""
         if isinstance(source, Summary):
             self.moments, self.extremes, self.base = source.moments, source.extremes, source.base
-            self.landmarks = source.landmarks
+            self._sketch: Callable[[], Sequence[np.ndarray]] = partial(list, source.landmarks)
         else:
-            self._source = source
+            self._source, self._sketch = source, _Sketch(model.declaration, source)
             self.rows = self._distinct_rows if model.needs_rows else source
             self.extremes = model.domain.extremes_of(self.constants, self.rows)
             self.moments = moments_of(self.kernel, self.constants, self.rows)
@@ -67,9 +69,9 @@ class Likelihood:
     def base(self) -> Base:
         return base_of(self.kernel, self.constants, self._distinct_rows)
 
-    @cached_property
+    @property
     def landmarks(self) -> Sequence[np.ndarray]:
-        return landmarks_of(self.model.declaration, self._source.thinned(LANDMARK_ROWS))
+        return self._sketch()
 
     @property
     def doubtful(self) -> bool:
@@ -90,7 +92,17 @@ class Likelihood:
         objective = self._objective(self._sum, walls, rows)
         creased, moving = model.roughness.creased, model.domain.moving
         return Surface(
-            objective, ranges, walls, model.integers, kinks, creased, self.single_mode, moving, size, batch
+            objective,
+            ranges,
+            self._sketch,
+            walls,
+            model.integers,
+            kinks,
+            creased,
+            self.single_mode,
+            moving,
+            size,
+            batch,
         )
 
     def _objective(self, plain: Function, walls: _Walls | None, rows: Rows | None) -> Any:
@@ -108,12 +120,8 @@ class Likelihood:
 
     def _kinks(self, position: int) -> np.ndarray:
         assert self.rows is not None or not self.model.needs_rows
-        block = (
-            self.rows.thinned(self.rows.size)
-            if self.rows
-            else Block([np.zeros(1)] * len(self.model.columns), None)
-        )
-        found = np.hstack(self.model.kinks[position](*self.constants, *block.columns))
+        rows = self.rows or Table.of(Block([np.zeros(1)] * len(self.model.columns), None))
+        found = np.hstack(rows.fold(partial(_block_kinks, self.model.kinks[position], self.constants), add))
         return np.unique(found[np.isfinite(found)])
 
     def summary(self) -> Summary:
@@ -126,6 +134,23 @@ class Likelihood:
         return Summary(
             declaration, self.known, self.n, self.moments, self.extremes, sides, self.base, self.landmarks
         )
+
+
+@dataclass(slots=True)
+class _Sketch:
+    """The landmarks, when they are first asked for. It holds no likelihood, which would make a cycle."""
+
+    declaration: Declaration
+    rows: Rows
+    found: Sequence[np.ndarray] = ()
+
+    def __call__(self) -> Sequence[np.ndarray]:
+        self.found = self.found or landmarks_of(self.declaration, self.rows.thinned(LANDMARK_ROWS))
+        return self.found
+
+
+def _block_kinks(kinks: Any, constants: Sequence[Any], block: Block) -> list[np.ndarray]:
+    return kinks(*constants, *block.columns)
 
 
 def _in_range(kernel: Kernel, moments: Sequence[Moments]) -> bool:

@@ -100,6 +100,11 @@ class Fits(Presentable):
         return tuple(target.name for target in self.fitter.targets.parameters)
 
     @property
+    def fitted_alone(self) -> int:
+        """How many samples needed a search of their own."""
+        return len(self) - sum(len(batch.members) for batch in self._batches)
+
+    @property
     def status(self) -> np.ndarray:
         """ "ok", "bad data", "no maximum", "not identified" or "not converged"."""
         return _statuses(len(self), self.errors)

@@ -8,16 +8,22 @@ from functools import cached_property
 
 import numpy as np
 
-from symlik.derive.derivation import Derivation
-from symlik.errors import DataError, NoMaximumError, NotIdentifiedError
+from symlik.derive.mle import MaximumLikelihood
+from symlik.errors import ConvergenceError, DataError, NoMaximumError, NotIdentifiedError
 from symlik.fit.likelihood import Likelihood
 from symlik.infer import lanes, search
 from symlik.infer.lanes import EPSILON, Lane, Vector
 from symlik.infer.limits import Unidentified
 from symlik.infer.optimum import Optimum, from_formula, from_one_climb, is_simple
+from symlik.infer.starts import plainest_value
 from symlik.infer.unbounded import Unbounded
+from symlik.kernels.codegen import Compiled
 from symlik.kernels.data import Sample
 from symlik.kernels.evaluate import Evaluator
+from symlik.kernels.likelihood.compiled import CompiledModel
+from symlik.kernels.likelihood.formulas import from_moments
+from symlik.kernels.likelihood.kernel import compile_plain
+from symlik.kernels.stabilise import stabilise
 
 FORMULA_ROWS = 20_000
 """With more, Newton steps on the sufficient statistics beat a second pass over the data."""
@@ -27,20 +33,36 @@ LOCAL_REMEDY = "Constrain the parameters, or pass local=True for the best interi
 class Solver:
     """What the algebra found out about one model's maximum, put to use."""
 
-    def __init__(self, derivation: Derivation) -> None:
-        self._declaration, self.mle = derivation.declaration, derivation.mle
-        self.estimators = [self.mle[param.name] for param in self._declaration.params]
+    def __init__(self, model: CompiledModel, mle: MaximumLikelihood) -> None:
+        self._model, self.mle = model, mle
+        self.estimators = [mle[param.name] for param in model.params]
+        exprs = [estimator.expr for estimator in self.estimators]
+        self._closed = all(expr is not None and not expr.has(*model.params) for expr in exprs)
+        self._lowered = [
+            None if expr is None or model.needs_rows else from_moments(expr, model) for expr in exprs
+        ]
         self.single_mode = self.mle.single_mode
         self.proved = all(estimator.proved and estimator.expr is not None for estimator in self.estimators)
         self._boundaries = [j for j, e in enumerate(self.estimators) if e.kind == "boundary" and e.proved]
         self._denial = next((e for e in self.estimators if e.kind in ("unbounded", "unidentified")), None)
 
     @cached_property
-    def _formulas(self) -> Evaluator | None:
-        exprs = [estimator.expr for estimator in self.estimators]
-        if any(expr is None or expr.has(*self._declaration.params) for expr in exprs):
-            return None
-        return Evaluator(self._declaration, exprs)
+    def _on_moments(self) -> Compiled:
+        """(parameters, constants, moments) -> the same parameters, with closed forms put in where they serve."""
+        exprs = [
+            param if own is None else own
+            for own, param in zip(self._lowered, self._model.params, strict=True)
+        ]
+        arguments = [
+            *self._model.params,
+            *self._model.domain.constants,
+            *self._model.kernel.parts[0].moment_symbols,
+        ]
+        return compile_plain(arguments, [stabilise(expr) for expr in exprs])
+
+    @cached_property
+    def _on_rows(self) -> Evaluator:
+        return Evaluator(self._model.declaration, [estimator.expr for estimator in self.estimators])
 
     def maximise(
         self, likelihood: Likelihood, sample: Sample | None, local: bool, hints: Sequence[Vector] = ()
@@ -51,6 +73,8 @@ class Solver:
             optimum, trusted = self.shortcut(likelihood, sample)
             if optimum and trusted:
                 return optimum
+            if self.single_mode:
+                _check_covariates(likelihood)
         elif self._denial.kind == "unidentified":
             raise NotIdentifiedError(
                 f"{self._denial.reason} Fix one of them, or make the combination a parameter."
@@ -69,29 +93,61 @@ class Solver:
         surface, optimum = likelihood.surface, None
         if self._denial:
             return None, False
-        worthwhile = sample is not None and (sample.rows <= FORMULA_ROWS or surface.rough or surface.batch)
-        if worthwhile and self._formulas:
-            optimum, trusted = from_formula(likelihood, self._estimates(likelihood, sample))
+        estimates = self._closed_forms(likelihood, sample) if self._closed else None
+        if estimates:
+            optimum, trusted = from_formula(likelihood, estimates)
             if self.proved and lanes.some(trusted):
                 return optimum, trusted
         simple = is_simple(likelihood, likelihood.n)
         if not lanes.some(simple):
             return optimum, False
-        optimum, trusted = from_one_climb(likelihood, [j for j in self._boundaries if j in surface.moving])
+        on_edges = [j for j in self._boundaries if j in surface.moving]
+        if self.single_mode and not (on_edges or likelihood.kernel.row_parts):
+            # With one mode and no rows to visit, any start will do that is not hopeless.
+            optimum, trusted = from_one_climb(likelihood, (), self._from_moments(likelihood))
+            if np.mean(trusted) > 0.9 if surface.batch else trusted:
+                return optimum, trusted
+        optimum, trusted = from_one_climb(likelihood, on_edges)
         return optimum, trusted & simple
 
-    def _estimates(self, likelihood: Likelihood, sample: Sample | None) -> Vector:
-        assert self._formulas is not None
+    def _closed_forms(self, likelihood: Likelihood, sample: Sample | None) -> Vector | None:
         surface = likelihood.surface
-        estimates = [entry[()] for entry in self._formulas(sample, {})]
+        if None not in self._lowered and likelihood.kernel is self._model.kernel:
+            estimates = self._from_moments(likelihood)
+        elif sample is not None and (sample.rows <= FORMULA_ROWS or surface.rough or surface.batch):
+            estimates = _for_each_sample([entry[()] for entry in self._on_rows(sample, {})], surface.batch)
+        else:
+            return None
         for j in surface.moving:
             # The formula and the bound are the same number, rounded in two ways.
-            for bound in (surface.ranges[j].low, surface.ranges[j].high):
-                if bound is not None:
-                    estimates[j] = lanes.pick(
-                        abs(estimates[j] - bound) <= 4 * EPSILON * abs(bound), bound, estimates[j]
-                    )
-        return [np.full(surface.batch, entry) for entry in estimates] if surface.batch else estimates
+            for bound in surface.ranges[j].bounds:
+                estimates[j] = lanes.pick(
+                    abs(estimates[j] - bound) <= 4 * EPSILON * abs(bound), bound, estimates[j]
+                )
+        return estimates
+
+    def _from_moments(self, likelihood: Likelihood) -> Vector:
+        plain = [plainest_value(span) for span in likelihood.surface.ranges]
+        found = self._on_moments(
+            *plain, *likelihood.constants, *likelihood.extremes, *likelihood.moments[0].numbers
+        )
+        return _for_each_sample(found, likelihood.surface.batch)
+
+
+def _for_each_sample(theta: Vector, batch: tuple[int, ...]) -> Vector:
+    return [np.full(batch, entry) for entry in theta] if batch else theta
+
+
+def _check_covariates(likelihood: Likelihood) -> None:
+    """Beside an intercept, the square of this ratio is the condition number, and 1e16 leaves no digit."""
+    for symbol, (least, *_, greatest) in zip(
+        likelihood.model.declaration.covariates, likelihood.landmarks[1:], strict=False
+    ):
+        if 0 < greatest - least < 1e-7 * abs(least):
+            raise ConvergenceError(
+                f"The covariate {symbol.name} varies by only {greatest - least:.3g} around {least:.3g}, so floating "
+                "point cannot tell its effect from a constant. Subtract a typical value from it."
+            )
 
 
 def _check_ranges(likelihood: Likelihood) -> None:

@@ -10,12 +10,15 @@ import numpy as np
 from symlik.infer import lanes
 from symlik.infer.lanes import EPSILON, INFINITY, ONE, ZERO, Lane, Vector, larger, negate, pick, smaller
 from symlik.infer.quadratic import LONGEST_LOG_STEP, Quadratic, moved
+from symlik.infer.ranges import Range
+from symlik.infer.rounds import iterate
 from symlik.infer.surface import Surface
 
 SHARP = 1e-9
 """The squared length, in standard errors, of a last step that is taken without being checked."""
-LEVEL = 1e-12
-"""The promised gain at which a slow approach to a supremum is given up."""
+LEVEL, DRIFT = 1e-12, 2e-8
+"""The promised gains at which a climb is given up: on flat ground, and while approaching a limit."""
+LARGE_SAMPLE_NOISE = 5000 * EPSILON
 MOST_REFUSALS = 40
 MOST_NOISE = 1e-2
 
@@ -59,42 +62,43 @@ def climb(surface: Surface, theta: Vector, free: Sequence[int], limit: int = 250
     """Maximise over the `free` parameters, from `theta`. Each round evaluates the objective once."""
     if not free:
         return standing(surface, theta)
-    size, count = len(theta), len(free)
+    size = len(theta)
     theta = [surface.ranges[j].clamp(entry) if j in free else entry for j, entry in enumerate(theta)]
-    first, width = size + count, 2 + size + size * (size + 1) // 2
+    first, width = 2 * size + len(free), 2 + size * (size + 3) // 2
+    nowhere = [*[ZERO] * len(free), -INFINITY, *[ZERO] * width, np.False_, np.False_]
+    state = iterate(_round, surface, free, [*theta, *theta, *nowhere, ONE, ZERO, np.False_], limit)
+    promise, settled, sharp = state[-6:-3]
+    theta = lanes.pick_each(sharp, state[:size], state[size : 2 * size])
+    return Summit(theta, state[first] + pick(sharp, 0.5 * promise, ZERO), settled, sharp, state[first:-6])
 
-    def advance(surface: Surface, state: Vector) -> tuple[Vector, Lane]:
-        promise, length, refusals = state[-6], state[-2], state[-1]
-        trial = moved(state[:size], surface.ranges, free, state[size:first], length)
-        expansion = surface.objective.expand(trial)
-        proposal = _proposal(surface, trial, free, expansion, promise)
-        gain = expansion[0] - state[first]
-        better = (gain >= 1e-4 * length * promise - 2 * expansion[1]) & (proposal[-4] < INFINITY)
-        accepted = [*trial, *proposal, smaller(3 * length, ONE), refusals]
-        if lanes.every(better):
-            return accepted, accepted[-3]
+
+def _round(ranges: Sequence[Range], free: Sequence[int], state: Vector, expansion: Vector) -> Vector:
+    """Take or refuse the trial point, and choose the next.
+
+    The state is [trial..., best point..., its step..., its expansion..., promised gain, settled, sharp,
+    the share of the step that is tried, refusals, done].
+    """
+    size = len(ranges)
+    first, (promise, _, _, length, refusals, _) = 2 * size + len(free), state[-6:]
+    *proposal, done = _proposal(ranges, state[:size], free, expansion, promise)
+    gain = expansion[0] - state[first]
+    better = (gain >= 1e-4 * length * promise - 2 * expansion[1]) & (proposal[-3] < INFINITY)
+    kept = [*state[:size], *proposal, pick(proposal[-1], ONE, smaller(3 * length, ONE)), refusals, done]
+    if not lanes.every(better):
         # The peak of the parabola through the two values, within limits.
         shrink = 0.5 * promise * length / (promise * length - gain)
         length = length * pick(shrink > 0.1, smaller(shrink, 0.5), pick(gain > -INFINITY, 0.1, 0.3))
         stuck = (refusals >= MOST_REFUSALS) | (length < 1e-14) | (state[first] == -INFINITY)
         stuck = stuck | (promise < LEVEL + state[first + 1])
-        state = lanes.pick_each(better, accepted, [*state[:-3], stuck, length, refusals + 1])
-        return state, state[-3]
-
-    nowhere = [-INFINITY, *[ZERO] * (width - 1)]
-    start = [*theta, *[ZERO] * count, *nowhere, ZERO, np.False_, np.False_, np.False_, ONE, ZERO]
-    state = lanes.iterate(advance, surface, start, limit)
-    expansion, (promise, settled, sharp) = state[first : first + width], state[-6:-3]
-    theta = state[:size]
-    theta = lanes.pick_each(sharp, moved(theta, surface.ranges, free, state[size:first], ONE), theta)
-    return Summit(theta, expansion[0] + pick(sharp, 0.5 * promise, ZERO), settled, sharp, expansion)
+        kept = lanes.pick_each(better, kept, [*state[size:-3], length, refusals + 1, stuck])
+    return [*moved(kept[:size], ranges, free, kept[size : size + len(free)], kept[-3]), *kept]
 
 
 def _proposal(
-    surface: Surface, theta: Vector, free: Sequence[int], expansion: Vector, before: Lane
+    ranges: Sequence[Range], theta: Vector, free: Sequence[int], expansion: Vector, before: Lane
 ) -> Vector:
     """[step..., expansion..., promised gain, settled, sharp, done]"""
-    model = Quadratic(expansion, theta, surface.ranges, free)
+    model = Quadratic(expansion, theta, ranges, free)
     model.eliminate(len(free))
     step = model.step()
     longest = model.log_length(step)
@@ -105,7 +109,24 @@ def _proposal(
     for j in free:
         grain = grain + abs(expansion[2 + j] * theta[j])
     promise, noise = larger(model.decrement - 2 * EPSILON * grain, ZERO), expansion[1]
-    sharp = model.definite & (promise < SHARP) & (promise < 1e-2 * before) & (longest < 1e-3)
-    settled = sharp | (promise < 1e-9 + noise)
-    level = (promise < LEVEL + 1e-3 * noise) & negate(model.escaping)
+    # Quadratic convergence foretells the next promise. It is trusted where rounds are dear: in large samples.
+    foretold = promise * promise * promise < 1e-14 * before * before
+    small = (promise < SHARP) | (foretold & (promise < 1e-4) & (noise > LARGE_SAMPLE_NOISE))
+    converging = promise < 1e-2 * before + 1e-22 + 100 * noise * noise
+    drifting = (longest > 1e-3) | _is_running_off(model, theta, free, step)
+    sharp = model.definite & small & converging & negate(drifting)
+    settled = sharp | (promise < 2 * DRIFT + noise)
+    # On the way to a limit rounding error grows as the gains shrink, so go no further than where they meet.
+    level = promise < pick(longest > 0.1, DRIFT + noise, LEVEL + 1e-3 * noise)
+    level = level & negate(model.escaping) & ((before > 0) | (promise == 0))
     return [*step, *expansion, promise, settled, sharp, sharp | level | (noise > MOST_NOISE)]
+
+
+def _is_running_off(model: Quadratic, theta: Vector, free: Sequence[int], step: Vector) -> Lane:
+    """Whether an unbounded parameter still grows by a steady share, though its standard error dwarfs it."""
+    running = np.False_
+    for j, span, pivot, part in zip(free, model.spans, model.pivots, step, strict=True):
+        if not span.bounded:
+            share = part / theta[j]
+            running = running | ((share > 1e-4) & (share < 0.3) & (pivot * theta[j] * theta[j] < 1e-4))
+    return running

@@ -15,11 +15,13 @@ import numpy as np
 from symlik.infer import lanes
 from symlik.infer.lanes import INFINITY, ONE, ZERO, Lane, Vector, larger, pick, smaller
 from symlik.infer.quadratic import Quadratic, moved
+from symlik.infer.ranges import Range
+from symlik.infer.rounds import iterate, specialised
 from symlik.infer.surface import Surface
 
 MOST_ROUNDS = 16
-SMOOTH_TOLERANCE, KINKED_TOLERANCE = 3e-3, 1e-8
-"""The last correction, relative to the half-width. In a smooth problem the error left is its cube."""
+SMOOTH_TOLERANCE, KINKED_TOLERANCE = 2e-8, 1e-26
+"""For the cube of the last correction, relative to the half-width, times the skewness that was seen."""
 MOST_NOISE = 2e-7
 
 
@@ -32,49 +34,68 @@ class Crossing(NamedTuple):
 
 
 def first_guess(
-    surface: Surface, theta: Vector, expansion: Vector, order: Sequence[int], drop: float
+    surface: Surface, theta: Vector, expansion: Vector, order: Sequence[int], drop: Lane
 ) -> Vector:
     """The step to the upper end of the last parameter in `order`, were the log-likelihood quadratic."""
-    model = Quadratic(expansion, theta, surface.ranges, order)
+    state = [*theta, drop]
+    return specialised(_wald_step, surface.ranges, order, state)(state, expansion)
+
+
+def _wald_step(ranges: Sequence[Range], order: Sequence[int], state: Vector, expansion: Vector) -> Vector:
+    model = Quadratic(expansion, state[:-1], ranges, order)
     model.eliminate(len(order) - 1)
-    return model.step([np.sqrt(2 * drop / model.bend[-1][-1])])
+    return model.step([np.sqrt(2 * state[-1] / model.bend[-1][-1])])
 
 
 def cross(
-    surface: Surface, start: Vector, order: Sequence[int], side: int, level: Lane, width: Lane
+    surface: Surface,
+    start: Vector,
+    order: Sequence[int],
+    side: int,
+    level: Lane,
+    width: Lane,
+    skew: Lane = ZERO,
 ) -> Crossing:
     """Where the profile of the last parameter in `order` falls to `level`, going towards `side`.
 
-    `width` is a guess at the distance from the maximum, in that parameter's unbounded coordinate.
+    `width` is a guess at the distance from the maximum, in that parameter's unbounded coordinate, and
+    `skew` how far such a guess is known to be out, as a share.
     """
-    size, count = len(start), len(order)
+    size, count, sense = len(start), len(order), np.float64(side)
     tolerance = KINKED_TOLERANCE if surface.kinks else SMOOTH_TOLERANCE
-
-    def advance(surface: Surface, state: Vector) -> tuple[Vector, Lane]:
-        theta, last, travel = state[:size], state[size : size + count], state[size + count : size + 2 * count]
-        level, width = state[-3:-1]
-        expansion = surface.objective.expand(theta)
-        model = Quadratic(expansion, theta, surface.ranges, order)
-        model.eliminate(count - 1)
-        excess, fall = expansion[0] + 0.5 * model.decrement - level, -side * model.slope[-1]
-        root = fall + np.sqrt(larger(fall * fall + 2 * model.bend[-1][-1] * excess, 0.25 * fall * fall))
-        outward = pick(root > 0, smaller(larger(2 * excess / root, -0.6 * width), width), width)
-        step = model.step([side * outward])
-        verified = (abs(outward) < tolerance * width) & (model.decrement < tolerance * tolerance)
-        verified = verified & model.definite & (fall * width > 1e-2) & (expansion[1] < MOST_NOISE)
-        # From a point that is undefined, or far off the ridge, go half of the way back.
-        usable = (abs(excess) < INFINITY) & (model.decrement < 50) & (model.log_length(step) < 8)
-        if not lanes.every(usable):
-            step = lanes.pick_each(usable, step, [-0.5 * part for part in last])
-        last = step if lanes.every(usable) else lanes.pick_each(usable, step, [-part for part in step])
-        travel = [total + part for total, part in zip(travel, step, strict=True)]
-        theta = moved(theta, surface.ranges, order, step, ONE)
-        verified = verified & usable
-        return [*theta, *last, *travel, *expansion[2 : 2 + size], level, width, verified], verified
-
-    backward = [*[ZERO] * (count - 1), side * width]
-    state = [*start, *backward, *[ZERO] * (count + size), level, width, np.False_]
-    state = lanes.iterate(advance, surface, state, MOST_ROUNDS)
-    return Crossing(
-        state[:size], state[-1], state[size + count : size + 2 * count], state[size + 2 * count : -3]
+    state = [*start, *[ZERO] * (count - 1), sense * width, *[ZERO] * (count + size)]
+    state = iterate(
+        _round, surface, order, [*state, sense, level, width, tolerance, skew, np.False_], MOST_ROUNDS
     )
+    return Crossing(
+        state[:size], state[-1], state[size + count : size + 2 * count], state[size + 2 * count : -6]
+    )
+
+
+def _round(ranges: Sequence[Range], order: Sequence[int], state: Vector, expansion: Vector) -> Vector:
+    """The state is [point..., last step..., travel..., gradient..., side, level, width, tolerance, skew, verified]."""
+    size, count = len(ranges), len(order)
+    theta, last, travel = state[:size], state[size : size + count], state[size + count : size + 2 * count]
+    side, level, width, tolerance, skew, _ = state[-6:]
+    model = Quadratic(expansion, theta, ranges, order)
+    model.eliminate(count - 1)
+    excess, fall = expansion[0] + 0.5 * model.decrement - level, -side * model.slope[-1]
+    root = fall + np.sqrt(larger(fall * fall + 2 * model.bend[-1][-1] * excess, 0.25 * fall * fall))
+    outward = pick(root > 0, smaller(larger(2 * excess / root, -0.6 * width), width), width)
+    step = model.step([side * outward])
+    share = abs(outward) / width + 0.5 * np.sqrt(model.decrement)
+    skew = larger(share, skew)
+    verified = (share * share * share * (skew + 0.003) < tolerance) & model.definite
+    verified = (
+        verified & (fall * width > 1e-2) & (expansion[1] < MOST_NOISE) & (model.log_length(step) < 0.03)
+    )
+    usable = (abs(excess) < INFINITY) & (model.decrement < 50) & (model.log_length(step) < 8)
+    if lanes.every(usable):
+        last = step
+    else:
+        # From a point that is undefined, or far off the ridge, go half of the way back.
+        last = lanes.pick_each(usable, step, [0.5 * part for part in last])
+        step, skew = lanes.pick_each(usable, step, [-part for part in last]), pick(usable, skew, ONE)
+    travel = [total + part for total, part in zip(travel, step, strict=True)]
+    theta = moved(theta, ranges, order, step, ONE)
+    return [*theta, *last, *travel, *expansion[2 : 2 + size], *state[-6:-2], skew, verified & usable]

@@ -35,12 +35,13 @@ def newton_interval(optimum: Optimum, position: int, drop: Lane) -> Ends:
     guess = first_guess(surface, summit.theta, summit.expansion, order, drop)
     upper = cross(surface, moved(summit.theta, surface.ranges, order, guess, ONE), order, 1, level, guess[-1])
     # The skewness that the first end showed moves the other end the same way.
-    mild = upper.verified & (abs(upper.travel[-1]) < 0.3 * guess[-1])
+    skew = abs(upper.travel[-1]) / guess[-1]
+    mild = upper.verified & (skew < 0.3)
     other = lanes.pick_each(
         mild, [a - b for a, b in zip(upper.travel, guess, strict=True)], [-b for b in guess]
     )
     lower = cross(
-        surface, moved(summit.theta, surface.ranges, order, other, ONE), order, -1, level, guess[-1]
+        surface, moved(summit.theta, surface.ranges, order, other, ONE), order, -1, level, guess[-1], skew
     )
     verified = _stands(optimum, lower, position, -1) & _stands(optimum, upper, position, 1)
     if not surface.single_mode and len(order) > 2:
@@ -111,4 +112,4 @@ def _stands(optimum: Optimum, crossing: Crossing, position: int, side: int) -> L
 
 
 def suits_newton(optimum: Optimum) -> bool:
-    return optimum.tame and not optimum.surface.rough and bool(np.all(list(optimum.held.values())))
+    return optimum.tame and not optimum.surface.rough and all(optimum.held.values())

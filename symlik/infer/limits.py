@@ -12,11 +12,12 @@ from symlik.infer.climb import Summit
 from symlik.infer.optimum import Optimum
 from symlik.infer.profile import ParameterProfile, Point
 from symlik.infer.settle import settle
+from symlik.infer.starts import plainest_value, scales_of
 from symlik.infer.surface import Surface
 from symlik.infer.walk import End, walk
 from symlik.infer.walls import against_walls
 
-FLAT = 1e-7
+FLAT = 2e-7
 """A profile that never falls by this much on the way to a limit has its supremum there."""
 
 
@@ -27,21 +28,19 @@ class Unidentified(Exception):
 
 def classify(surface: Surface, summit: Summit) -> Optimum:
     for _ in range(12):
-        if not summit.sharp and unbounded.exhausted(surface, summit):
+        if unbounded.exhausted(surface, summit):
             unbounded.check_runaway(
                 surface, summit, [j for j in surface.everything if j not in surface.rough]
             )
         summit, held = _snap_to_bounds(surface, summit)
         free = [j for j in surface.everything if j not in held]
-        doubtful = [j for j in surface.everything if held.get(j, 0) == 0 and j in surface.integers]
-        doubtful += (
-            [] if summit.sharp else [j for j in surface.everything if not held.get(j) and j not in doubtful]
-        )
-        ends = {(j, side): _reach(surface, summit, j, side) for j in doubtful for side in (-1, 1)}
+        plain = summit.sharp and all(abs(summit.theta[j]) < 1e4 for j in surface.integers)
+        doubtful = [j for j in surface.everything if not held.get(j) and (j in surface.integers or not plain)]
+        ends = {(j, side): end for j in doubtful for side, end in _reaches(surface, summit, j).items()}
         best = max(
             (end.point for end in ends.values()), key=lambda point: point.value - point.noise, default=None
         )
-        if best is None or best.value - best.noise < summit.value + 0.01 * FLAT + summit.noise:
+        if best is None or best.value - 2 * best.noise < summit.value + FLAT + summit.noise:
             return _describe(surface, summit, held, ends, against_walls(surface, summit.theta, free))
         summit = settle(surface, best.theta, surface.everything)
     raise _no_convergence()
@@ -59,7 +58,7 @@ def _snap_to_bounds(surface: Surface, summit: Summit) -> tuple[Summit, dict[int,
     held = dict.fromkeys(surface.rough, 0)
     for j in surface.integers:
         held[j] = next((side for side in (-1, 1) if summit.theta[j] == surface.ranges[j].limit(side)), 0)
-    if summit.sharp and not (surface.walls or surface.creased):
+    if summit.sharp and not (surface.walls or surface.creased or surface.kinks):
         return summit, held
     for j in (j for j in surface.everything if j not in surface.integers and surface.ranges[j].bounded):
         span, value = surface.ranges[j], summit.theta[j]
@@ -81,15 +80,26 @@ def first_step(surface: Surface, summit: Summit, position: int) -> float:
     """A modest step for a parameter whose standard error is not known."""
     span, value = surface.ranges[position], summit.theta[position]
     if position in surface.integers:
-        return 1.0
+        return max(1.0, 0.1 * abs(value))
     if span.bounded:
         return 0.3
     bend = abs(summit.expansion[2 + len(summit.theta) + position * (position + 3) // 2])
-    steps = [step for step in (1 / np.sqrt(bend), 0.1 * abs(value)) if 0 < step < np.inf]
-    return min(steps, default=1e-3)
+    size = max(abs(value), min(scales_of(surface.landmarks()[0])[1], 1.0))
+    return np.fmin(1 / np.sqrt(bend), 0.1 * size) or 0.1 * size
 
 
-def _reach(surface: Surface, summit: Summit, position: int, side: int) -> End:
+def _reaches(surface: Surface, summit: Summit, position: int) -> dict[int, End]:
+    """Deep in a limit the profile is flat both ways for a while. Only the way back leads to a fall."""
+    ends = {side: _reach(surface, summit, position, side, 0.06) for side in (-1, 1)}
+    span, value = surface.ranges[position], summit.theta[position]
+    back = 1 if span.distance(span.clamp(value), plainest_value(span)) > 0 else -1
+    for side in (back, -back):
+        if all(end.kind != "crossing" for end in ends.values()):
+            ends[side] = _reach(surface, summit, position, side, 1.0)
+    return ends
+
+
+def _reach(surface: Surface, summit: Summit, position: int, side: int, patience: float) -> End:
     """How far a parameter can go one way at no cost. The point given is the best on the way."""
     profile = ParameterProfile(surface, position, [j for j in surface.everything if j != position])
 
@@ -97,7 +107,9 @@ def _reach(surface: Surface, summit: Summit, position: int, side: int) -> End:
         return End(outside.position, "crossing", max(trail, key=lambda point: point.value))
 
     level = summit.value - FLAT - 2 * summit.noise
-    return walk(profile, profile.point(summit), side, level, first_step(surface, summit, position), stop)
+    return walk(
+        profile, profile.point(summit), side, level, first_step(surface, summit, position), stop, patience
+    )
 
 
 def _describe(
@@ -121,7 +133,7 @@ def _describe(
             at_edge.add(j)
     if loose and not at_edge - set(surface.moving):
         raise Unidentified(sorted(loose))
-    if not summit.settled and not at_edge:
+    if not summit.settled or (not at_edge and unbounded.is_unresolved(summit, 1.0)):
         raise _no_convergence()
     for j in loose:
         estimates[j] = np.nan

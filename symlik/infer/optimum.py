@@ -23,7 +23,7 @@ RAY = np.array([1.0, 2.0, 4.5])
 """Probes, in multiples of three standard errors."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Optimum:
     surface: Surface
     """The surface that `summit` is on."""
@@ -91,7 +91,9 @@ def is_simple(landscape: Landscape, size: Lane) -> Lane:
     return plain and size >= ROWS_PER_PARAMETER * (count + 0.5)
 
 
-def from_one_climb(landscape: Landscape, on_edges: Sequence[int] = ()) -> tuple[Optimum, Lane]:
+def from_one_climb(
+    landscape: Landscape, on_edges: Sequence[int] = (), start: Vector | None = None
+) -> tuple[Optimum, Lane]:
     """The maximum that one climb reaches, and whether it can be taken for the global one.
 
     The parameters `on_edges` are known to be at one of their bounds.
@@ -99,13 +101,10 @@ def from_one_climb(landscape: Landscape, on_edges: Sequence[int] = ()) -> tuple[
     surface = landscape.surface
     free = [j for j in surface.everything if j not in on_edges]
     coarse = landscape.thinned(FEW_ROWS) if surface.rows > 4 * FEW_ROWS else surface
-    pools = starts.likely_values(surface, landscape.landmarks)
-    for j in on_edges:
-        pools[j] = [bound for bound in (surface.ranges[j].low, surface.ranges[j].high) if bound is not None]
-    summit = climb(coarse, starts.best_start(coarse, pools), free, limit=40)
+    summit = climb(coarse, start or _start(coarse, on_edges), free, limit=40)
     trusted = summit.sharp
     if not surface.single_mode and lanes.some(trusted):
-        trusted = trusted & _falls_away(coarse, summit, landscape.landmarks[0])
+        trusted = trusted & _falls_away(coarse, summit, landscape.surface.landmarks()[0])
     if coarse is not surface and lanes.some(trusted):
         summit = refine(landscape, summit.theta, free)
         trusted = trusted & summit.sharp
@@ -117,6 +116,13 @@ def from_one_climb(landscape: Landscape, on_edges: Sequence[int] = ()) -> tuple[
             & (side * summit.expansion[2 + j] > 0)
         )
     return Optimum(surface, summit, summit.theta, held, tuple(held)), trusted & (summit.noise < MOST_NOISE)
+
+
+def _start(surface: Surface, on_edges: Sequence[int]) -> Vector:
+    pools = starts.likely_values(surface)
+    for j in on_edges:
+        pools[j] = surface.ranges[j].bounds
+    return starts.best_start(surface, pools)
 
 
 def refine(landscape: Landscape, theta: Vector, free: Sequence[int]) -> Summit:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from symlik.infer import lanes
-from symlik.infer.climb import Summit
+from symlik.infer.climb import DRIFT, Summit
 from symlik.infer.lanes import Lane, Vector
 from symlik.infer.objectives import Tethered
 from symlik.infer.ranges import Range
 from symlik.infer.settle import settle
-from symlik.infer.starts import best_of, values_at
+from symlik.infer.starts import best_of, combinations, possible_values, values_at
 from symlik.infer.surface import Function, Surface
 
 STIFFNESS = 200.0
@@ -47,12 +47,21 @@ class ParameterProfile:
         return self.index in self.surface.integers
 
     def point(self, summit: Summit) -> Point:
-        return Point(summit.theta[self.index], summit.value, summit.noise, summit.settled, summit.theta)
+        return Point(
+            summit.theta[self.index],
+            summit.value,
+            summit.noise + _shortfall(summit),
+            summit.settled,
+            summit.theta,
+        )
 
     def at(self, aim: float, known: Sequence[Point], width: float) -> Point:
         """The profile at `aim`, continued from the last of the `known` points."""
-        starts = [lanes.replaced(theta, self.index, np.float64(aim)) for theta in _guesses(self, aim, known)]
-        return self.point(settle_past_holes(self.surface, _best(self.surface, starts), self.nuisance))
+        return self.point(_settle_or_restart(self.surface, self.start(aim, known), self.nuisance))
+
+    def start(self, aim: float, known: Sequence[Point]) -> Vector:
+        guesses = _guesses(self, aim, known)
+        return _best(self.surface, [lanes.replaced(theta, self.index, np.float64(aim)) for theta in guesses])
 
     def problem(self, point: Point, width: float) -> tuple[Surface, dict[int, float]]:
         """The maximisation that `point` solves: its surface, and the parameters that are fixed."""
@@ -70,14 +79,18 @@ class FunctionProfile:
     def point(self, summit: Summit, pull: float = 0.0) -> Point:
         value, noise = self.surface.objective.value(summit.theta)
         position = self.function.value(summit.theta)[0]
-        return Point(position, np.fmax(value, -np.inf), noise, summit.settled, summit.theta, pull)
+        return Point(
+            position, np.fmax(value, -np.inf), noise + _shortfall(summit), summit.settled, summit.theta, pull
+        )
 
     def at(self, aim: float, known: Sequence[Point], width: float) -> Point:
         """A point of the profile that misses `aim` by a small part of `width`, if the function can get there."""
         stiffness = STIFFNESS / width**2
         aim = aim + np.clip(known[-1].pull / stiffness, -width, width)
         surface = self._tethered(aim, stiffness)
-        point = self.point(settle(surface, _best(surface, _guesses(self, aim, known)), self.nuisance))
+        point = self.point(
+            _settle_or_restart(surface, _best(surface, _guesses(self, aim, known)), self.nuisance)
+        )
         return point._replace(pull=stiffness * (aim - point.position))
 
     def problem(self, point: Point, width: float) -> tuple[Surface, dict[int, float]]:
@@ -119,6 +132,22 @@ def _best(surface: Surface, starts: Sequence[Vector]) -> Vector:
         return starts[0]
     points = lanes.stack(starts)
     return best_of(points, values_at(surface, points))
+
+
+def _shortfall(summit: Summit) -> float:
+    """How far below its supremum a climb may have stopped."""
+    return 0.0 if summit.sharp else 2 * DRIFT
+
+
+def _settle_or_restart(surface: Surface, theta: Vector, free: Sequence[int]) -> Summit:
+    """A point deep in a limit is a poor start for its neighbour. If it fails, start from an ordinary one."""
+    summit = settle_past_holes(surface, theta, free)
+    if summit.settled or not free:
+        return summit
+    pools = [pool if j in free else [theta[j]] for j, pool in enumerate(possible_values(surface))]
+    points = combinations(pools, 200)
+    fresh = settle(surface, best_of(points, values_at(surface, points)), free)
+    return fresh if fresh.value > summit.value - 1e-7 * fresh.settled else summit
 
 
 def settle_past_holes(surface: Surface, theta: Vector, free: Sequence[int]) -> Summit:

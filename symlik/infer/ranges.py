@@ -19,11 +19,13 @@ NEAREST, FARTHEST = 1e-100, 1e100
 class Range:
     """Bounds may differ from lane to lane, but each is finite in all lanes or in none."""
 
-    __slots__ = ("bounded", "ceiling", "floor", "high", "low")
+    __slots__ = ("bounded", "bounds", "ceiling", "floor", "high", "kind", "low")
 
     def __init__(self, low: Lane | None = None, high: Lane | None = None) -> None:
         self.low, self.high = low, high
         self.bounded = low is not None or high is not None
+        self.kind = (low is None, high is None)
+        self.bounds = [bound for bound in (low, high) if bound is not None]
         self.floor = -FARTHEST if low is None else low + (abs(low) * EPSILON + NEAREST)
         self.ceiling = FARTHEST if high is None else high - (abs(high) * EPSILON + NEAREST)
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symlik.infer import lanes, limits, search
-from symlik.infer.climb import Summit, standing
+from symlik.infer.climb import DRIFT, Summit, standing
 from symlik.infer.lanes import Vector
 from symlik.infer.optimum import FEW_ROWS, Optimum
 from symlik.infer.profile import FunctionProfile, ParameterProfile, Point, Profile
@@ -25,13 +25,6 @@ from symlik.infer.walk import End, bracket, walk
 BETTER = 1e-6
 
 
-class BetterPoint(Exception):
-    """A point that is higher than the supposed maximum."""
-
-    def __init__(self, theta: Vector) -> None:
-        self.theta = theta
-
-
 class Piece(NamedTuple):
     lower: End
     upper: End
@@ -40,21 +33,23 @@ class Piece(NamedTuple):
 def find_region(
     landscape: Landscape, optimum: Optimum, target: int | Function, drop: float, hints: Sequence[Vector] = ()
 ) -> list[Piece]:
-    """`optimum` must have its modes. `hints` are further points at which the likelihood may reach the cutoff."""
+    """`optimum` must have its modes. `hints` are further points of the joint region, or on its boundary."""
     surface = landscape.careful
     profile: Profile
     if isinstance(target, int):
         profile = ParameterProfile(surface, target, [j for j in surface.everything if j != target])
     else:
         profile = FunctionProfile(surface, target, surface.everything)
-    peak = standing(surface, optimum.summit.theta)
+    peak = standing(surface, optimum.summit.theta)._replace(sharp=optimum.summit.sharp)
     tracer = _Tracer(landscape, optimum, profile, peak, peak.value - drop)
     seeds = [profile.point(mode) for mode in (peak, *optimum.modes)]
     seeds = [seed for seed in seeds + tracer.kink_peaks(seeds[0]) if tracer.is_inside(seed)]
-    extras = [seed for theta in hints if tracer.is_inside(seed := profile.point(standing(surface, theta)))]
+    extras = [profile.point(standing(surface, theta)) for theta in hints]
+    extras = [e._replace(value=max(e.value, tracer.level)) for e in extras if tracer.is_inside(e, 1e-6)]
     step = tracer.first_step(seeds + extras)
     pieces: list[Piece] = []
-    for seed in seeds + extras:
+    # A maximum in a limit may give the function a value that is out of all proportion to its region.
+    for seed in extras + seeds if optimum.at_edge else seeds + extras:
         if not any(piece.lower.position <= seed.position <= piece.upper.position for piece in pieces):
             pieces = _joined([*pieces, Piece(tracer.end(seed, -1, step), tracer.end(seed, 1, step))])
     return [part for piece in pieces for part in tracer.split(piece, seeds)]
@@ -80,15 +75,22 @@ class _Tracer:
     peak: Summit
     level: float
 
-    def is_inside(self, point: Point) -> bool:
-        return bool(point.value >= self.level and np.isfinite(point.position))
+    def is_inside(self, point: Point, slack: float = 0.0) -> bool:
+        return bool(point.value >= self.level - slack and np.isfinite(point.position))
 
     def first_step(self, seeds: Sequence[Point]) -> float:
         """A good part of the half-width, by the curvature if there is any."""
         profile, peak = self.profile, self.peak
         if isinstance(profile, FunctionProfile):
             positions = [seed.position for seed in seeds] or [0.0]
-            return float(0.25 * np.ptp(positions)) or 0.05 * abs(positions[0]) or 1e-3
+            slopes = np.abs(profile.function.expand(peak.theta)[2 : 2 + len(peak.theta)])
+            # The seeds may all lie on a ridge along which the function is constant.
+            least = 1e-3 * np.nansum(slopes * np.ptp([seed.theta for seed in seeds] or [peak.theta], axis=0))
+            return (
+                float(max(0.25 * np.ptp(positions), least if least < 1e3 * abs(positions[0]) else 0))
+                or 0.05 * abs(positions[0])
+                or 1e-3
+            )
         j, free = profile.index, self.optimum.free
         fallback = limits.first_step(profile.surface, peak, j)
         if j in profile.surface.kinks and not profile.span.bounded:
@@ -109,35 +111,46 @@ class _Tracer:
         return step if 0 < step < np.inf else fallback
 
     def end(self, seed: Point, side: int, step: float) -> End:
-        end = walk(self.profile, self._off_bound(seed, side), side, self.level, step, self._locate)
-        self._check_height([end.point])
-        return end
+        profile, optimum = self.profile, self.optimum
+        if isinstance(profile, ParameterProfile) and not profile.whole:
+            limit, at_peak = profile.span.limit(side), seed.theta is self.peak.theta
+            if at_peak and optimum.estimates[profile.index] == limit:
+                return End(limit, "edge" if np.isfinite(limit) else "infinite", seed)
+            if at_peak and optimum.held.get(profile.index) == -side:
+                seed = self._off_bound(profile, seed, side)
+            elif not profile.span.bounded and side * seed.position < 0 and seed.noise >= DRIFT:
+                seed, step = self._back_from_infinity(seed, step)
+        if isinstance(profile, FunctionProfile) and optimum.at_edge and 0 < 1e3 * abs(seed.position) < step:
+            step = 0.3 * abs(seed.position) if seed.value < self.peak.value - 1e-3 else step
+        ceiling = np.inf if optimum.local else self.peak.value + BETTER + self.peak.noise
+        return walk(profile, seed, side, self.level, step, self._locate, ceiling=ceiling)
 
-    def _off_bound(self, seed: Point, side: int) -> Point:
+    def _off_bound(self, profile: ParameterProfile, seed: Point, side: int) -> Point:
         """In logarithmic steps a bound is infinitely far from everything, so leave it by its slope."""
-        profile = self.profile
-        if isinstance(profile, FunctionProfile) or profile.whole:
-            return seed
-        bound = profile.span.limit(-side)
-        slope = abs(profile.surface.objective.expand(seed.theta)[2 + profile.index])
-        slack = min(0.3 * (seed.value - self.level) / slope, 0.1 * abs(profile.span.limit(side) - bound))
-        while 100 * abs(seed.position - bound) < slack < np.inf and bound + side * slack != bound:
+        bound, slope = profile.span.limit(-side), abs(self.peak.expansion[2 + profile.index])
+        slack = min(
+            0.3 * (seed.value - self.level) / slope,
+            0.1 * abs(profile.span.limit(side) - bound),
+            abs(bound) or 1,
+        )
+        while 100 * abs(seed.position - bound) < slack and bound + side * slack != bound:
             point = profile.at(bound + side * slack, [seed], slack)
             if self.is_inside(point):
                 return point
             slack *= 1e-2
         return seed
 
-    def _check_height(self, points: Sequence[Point]) -> None:
-        for point in points:
-            if (
-                point.value - point.noise > self.peak.value + BETTER + self.peak.noise
-                and not self.optimum.local
-            ):
-                raise BetterPoint(point.theta)
+    def _back_from_infinity(self, seed: Point, step: float) -> tuple[Point, float]:
+        """In equal steps a point far out in a limit is too far from everything, so come in by factors."""
+        trail = [seed]
+        for _ in range(60):
+            point = self.profile.at(0.2 * trail[-1].position, trail[-2:], step)
+            if not point.value > seed.value - 0.02 * (seed.value - self.level) or point.position == 0:
+                break
+            trail.append(point)
+        return (trail[-1], 0.3 * abs(trail[-1].position)) if 1 < len(trail) <= 60 else (seed, step)
 
     def _locate(self, trail: Sequence[Point], outside: Point) -> End | Point:
-        self._check_height(trail)
         top = max(self.peak.value, trail[-1].value)
         found = bracket(self.profile, trail, outside, top, self.level)
         if isinstance(found, End) and self.profile.nuisance and self._may_have_branches:
@@ -158,7 +171,7 @@ class _Tracer:
         place = outside if profile.whole else point
         surface, fixed = replace(profile, surface=quick).problem(place, width)
         hints = [point.theta, *(mode.theta for mode in self.optimum.modes)]
-        theta = search.scatter(landscape, quick, 4 * len(profile.nuisance) + 2, hints)
+        theta = search.scatter(quick, 4 * len(profile.nuisance) + 2, hints)
         for j, value in fixed.items():
             theta = lanes.replaced(theta, j, np.full(len(theta[0]), value))
         found = search.explore(surface, theta, profile.nuisance)

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from symlik.errors import ConvergenceError
 from symlik.infer import lanes, limits, starts, unbounded
-from symlik.infer.climb import Summit, climb
+from symlik.infer.climb import Summit, climb, standing
 from symlik.infer.lanes import Vector
 from symlik.infer.optimum import FEW_ROWS, Optimum
+from symlik.infer.profile import ParameterProfile
 from symlik.infer.settle import settle
+from symlik.infer.starts import plainest_value
 from symlik.infer.surface import Landscape, Surface
 from symlik.infer.walls import admit
 
@@ -57,25 +59,51 @@ def find_modes(landscape: Landscape, hints: Sequence[Vector] = (), sharp_only: b
         if surface.single_mode
         else min(64, 10 + 6 * len(surface.ranges)) * (1 + landscape.doubtful + sharp_only)
     )
-    found = explore(coarse, scatter(landscape, coarse, count, hints), surface.everything)
+    found = explore(coarse, scatter(coarse, count, hints), surface.everything)
     candidates = distinct(coarse, found, sharp_only)
+    if candidates and candidates[0].sharp and not (surface.single_mode or surface.rough or sharp_only):
+        candidates += _far_modes(coarse, candidates[0])
     if coarse is not surface and not (candidates and candidates[0].sharp):
         # What the few rows lack, such as a rare kind of row, the whole sample may have.
-        candidates += distinct(surface, explore(surface, scatter(landscape, coarse, 2), surface.everything))[
-            :1
-        ]
+        candidates += distinct(surface, explore(surface, scatter(coarse, 2), surface.everything))[:1]
     modes: list[Summit] = []
     for theta in [*(candidate.theta for candidate in candidates), *(hints if coarse is not surface else ())]:
         mode = settle(careful, theta, careful.everything)
         if mode.value > -np.inf and (mode.sharp or not sharp_only):
             modes += [] if any(_same(careful, mode, other) for other in modes) else [mode]
+    # A feasible set with no interior, such as a single point, has nothing to climb on.
+    modes = modes or [
+        mode for theta in hints if not sharp_only and (mode := standing(careful, theta)).settled
+    ]
     if not modes and not sharp_only:
         raise Infeasible
     return sorted(modes, key=lambda mode: -(mode.value + 1e-8 * mode.sharp))
 
 
-def scatter(landscape: Landscape, surface: Surface, count: int, hints: Sequence[Vector] = ()) -> Vector:
-    theta = starts.scattered_starts(surface, starts.possible_values(surface, landscape.landmarks), count)
+def _far_modes(surface: Surface, best: Summit) -> Iterator[Summit]:
+    """Many a family has a supremum in a limit, beyond a valley. Follow each profile out in leaps to see."""
+    for j in surface.everything:
+        profile = ParameterProfile(surface, j, [k for k in surface.everything if k != j])
+        span, value = profile.span, best.theta[j]
+        for side in (-1, 1):
+            trail = [profile.point(best)]
+            for leap in (1.5, 3.5, 6.5):
+                aim = (
+                    span.move(value, side * leap)
+                    if span.bounded
+                    else value + side * (1 + abs(value)) * np.exp(leap - 1)
+                )
+                summit = explore(surface, profile.start(aim, trail[-2:]), profile.nuisance)
+                trail.append(profile.point(summit))
+                if not summit.value > best.value - DEPTH / 2:
+                    break
+                if summit.value > trail[-2].value + 1e-6:
+                    yield explore(surface, summit.theta, surface.everything)
+                    break
+
+
+def scatter(surface: Surface, count: int, hints: Sequence[Vector] = ()) -> Vector:
+    theta = starts.scattered_starts(surface, starts.possible_values(surface), count)
     return [np.append([hint[j] for hint in hints], entries) for j, entries in enumerate(theta)]
 
 
@@ -85,7 +113,7 @@ def explore(surface: Surface, theta: Vector, free: Sequence[int]) -> Summit:
     if surface.creased:
         surface = surface.under(surface.objective.rounded(1e-2))
     summit = climb(surface, admit(surface, theta, smooth) if smooth else theta, smooth, limit=45)
-    return summit._replace(value=summit.value - np.nan_to_num(summit.noise, posinf=0))
+    return summit._replace(value=summit.value - lanes.pick(summit.noise < np.inf, summit.noise, 0.0))
 
 
 def distinct(surface: Surface, found: Summit, sharp_only: bool = False) -> list[Summit]:
@@ -93,6 +121,13 @@ def distinct(surface: Surface, found: Summit, sharp_only: bool = False) -> list[
     values = np.where(found.sharp, found.value, -np.inf) if sharp_only else found.value
     kept: list[Summit] = []
     ranked = [k for k in np.argsort(-values) if values[k] > -np.inf]
+    # Of lanes that are equally high, as along a flat ridge, take one that has not wandered off.
+    wander = sum(
+        abs(span.distance(plainest_value(span), x))
+        for span, x in zip(surface.ranges, found.theta, strict=True)
+        if span.bounded
+    )
+    ranked.sort(key=lambda k: (-np.round(values[k], 8), (wander + 0 * values)[k]))
     best_sharp = max((values[k] for k in ranked if found.sharp[k]), default=values.max())
     for lane in (found.take(k) for k in ranked if values[k] > best_sharp - DEPTH):
         if any(_same(surface, lane, other) for other in kept):

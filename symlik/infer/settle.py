@@ -16,7 +16,7 @@ from symlik.infer.walls import ascend
 
 LARGEST_INTEGER = 2.0**50
 LADDER = np.array([1, 2, 3, 5, 8, 16, 32, 64, 128, 512])
-GAIN = 1e-10
+GAIN = 1e-9
 SWEEP_BUDGET = 4_000_000
 """Rows times lattice points, for a search that has no proof of a single mode to rely on."""
 
@@ -96,7 +96,7 @@ class _Trials:
             found = settle(self.surface, theta, self.others)
             self.values.update(zip(fresh.tolist(), found.value.tolist(), strict=True))
             winner = int(np.argmax(found.value))
-            if found.value[winner] > self.best.value + 1e-3 * GAIN:
+            if found.value[winner] > self.best.value + GAIN:
                 self.best, self.index = found.take(winner), fresh[winner]
         return bool(len(fresh))
 
@@ -127,6 +127,8 @@ def _search(surface: Surface, start: Summit, position: int, others: Sequence[int
         low, high = max(min(close), trials.index - 4 * most), min(max(close), trials.index + 4 * most)
         trials.attempt(np.arange(low, high + 1))
     best = _between_kinks(trials) if kinked else trials.best
+    if abs(best.theta[position]) >= LARGEST_INTEGER and not kinked:
+        best = best._replace(settled=np.False_)
     return best if best.value >= start.value - GAIN else start
 
 

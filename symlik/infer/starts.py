@@ -38,15 +38,21 @@ def _values_in(span: Range, sizes: Vector, places: Vector, shares: Sequence[floa
     return [span.low + share * (span.high - span.low) for share in shares]
 
 
-def likely_values(surface: Surface, landmarks: Sequence[np.ndarray]) -> list[Vector]:
+def plainest_value(span: Range) -> Lane:
+    return _values_in(span, [ONE], [ZERO], (0.5,))[0]
+
+
+def likely_values(surface: Surface) -> list[Vector]:
     """A few values for each parameter."""
+    landmarks = surface.landmarks()
     size, spread = scales_of(landmarks[0])
     sizes, places = [ONE, spread, size, 1 / size], [landmarks[0][2], np.log(size), ZERO]
     return [_values_in(span, sizes, places, (0.5, 0.15, 0.85)) for span in surface.ranges]
 
 
-def possible_values(surface: Surface, landmarks: Sequence[np.ndarray]) -> list[Vector]:
+def possible_values(surface: Surface) -> list[Vector]:
     """Many values for each parameter."""
+    landmarks = surface.landmarks()
     size, spread = scales_of(landmarks[0])
     least, *_, greatest = landmarks[0]
     sizes = [ONE, 0.3, 3.0, 12.0, spread, 0.3 * spread, 1 / spread, spread**2, size, 1 / size]

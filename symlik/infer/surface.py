@@ -47,12 +47,14 @@ class Walls(Protocol):
     def take(self, lanes: Any) -> Walls: ...
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Surface:
     """An objective and its domain. Parameters are known by position."""
 
     objective: Objective
     ranges: Sequence[Range]
+    landmarks: Callable[[], Sequence[np.ndarray]]
+    """For the response, then some covariates: its least value, its quartiles and its greatest."""
     walls: Walls | None = None
     integers: tuple[int, ...] = ()
     kinks: Mapping[int, Callable[[], np.ndarray]] = field(default_factory=dict)
@@ -82,7 +84,13 @@ class Surface:
         if not self.batch:
             return self if objective is self.objective else self.under(objective)
         ranges, walls = [span.take(lanes) for span in self.ranges], self.walls and self.walls.take(lanes)
-        return replace(self, objective=objective, ranges=ranges, walls=walls, batch=np.shape(lanes))
+
+        def landmarks() -> list[np.ndarray]:
+            return [column[:, lanes] for column in self.landmarks()]
+
+        return replace(
+            self, objective=objective, ranges=ranges, landmarks=landmarks, walls=walls, batch=np.shape(lanes)
+        )
 
     def under(self, objective: Any) -> Surface:
         return replace(self, objective=objective)
@@ -101,10 +109,6 @@ class Landscape(Protocol):
     @property
     def careful(self) -> Surface:
         """With every term, and with more digits wherever they cancel."""
-
-    @property
-    def landmarks(self) -> Sequence[np.ndarray]:
-        """For the response, then each covariate: its least value, its quartiles and its greatest."""
 
     @property
     def doubtful(self) -> bool:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from symlik.infer import lanes, starts
 from symlik.infer.climb import Summit
-from symlik.infer.lanes import EPSILON, Vector
+from symlik.infer.lanes import EPSILON, Lane, Vector
+from symlik.infer.profile import ParameterProfile
 from symlik.infer.settle import settle
-from symlik.infer.surface import Landscape, Surface
+from symlik.infer.surface import Landscape, Surface, hessian_of
 
 LEAST_SLOPE = 1e-3
 """The gain for each factor of e that still counts as steady."""
@@ -23,25 +25,49 @@ class Unbounded(Exception):
         self.position, self.side, self.limit = position, side, limit
 
 
-def is_steady(first: np.ndarray, second: np.ndarray, third: np.ndarray, step: float) -> np.ndarray:
+def is_steady(values: Any, step: float) -> Lane:
     """Of three values a logarithmic `step` apart: whether the gain shows no sign of dying out."""
+    first, second, third = values
     return (second - first > LEAST_SLOPE * step) & (third - second > 0.8 * (second - first))
 
 
 def hunt(landscape: Landscape, best: Summit) -> None:
     """Look where no climb from an ordinary start leads: hard by an edge of the support, and in spikes."""
     careful = landscape.careful
+    least, *_, greatest = landscape.surface.landmarks()[0]
+    if least == greatest and best.value > 0:
+        _hunt_point_mass(careful, best)
     if careful.single_mode:
         return
-    pools = starts.possible_values(careful, landscape.landmarks)
+    pools = starts.possible_values(careful)
     surface = landscape.surface
-    spread = starts.scales_of(landscape.landmarks[0])[1]
+    spread = starts.scales_of(landscape.surface.landmarks()[0])[1]
     for j in careful.moving:
         for side in (-1, 1):
             if np.isfinite(careful.ranges[j].limit(side)):
                 _hunt_at_edge(surface, starts.combinations(pools, 100), j, side, spread)
     if landscape.doubtful:
-        _hunt_spikes(surface, best.theta, landscape.landmarks[0])
+        _hunt_spikes(surface, best.theta, landscape.surface.landmarks()[0])
+
+
+def _hunt_point_mass(surface: Surface, best: Summit) -> None:
+    """Equal observations draw a density into a spike, along a ridge that soon gets too narrow to follow."""
+    for j in (j for j in surface.everything if surface.ranges[j].bounded and j not in surface.rough):
+        span, plain = surface.ranges[j], starts.plainest_value(surface.ranges[j])
+        side = 1 if best.theta[j] > plain else -1
+        profile = ParameterProfile(surface, j, [k for k in surface.everything if k != j])
+        trail = [
+            profile.point(settle(surface, starts.best_start(surface, starts.likely_values(surface)), ()))
+        ]
+        for travel in (2, 5, 8, 11, 14):
+            trail.append(profile.at(span.move(plain, side * travel), trail[-2:], 0.0))
+        values = [point.value for point in trail[-3:]]
+        if (
+            all(point.settled for point in trail[-3:])
+            and is_steady(values, 3.0)
+            and best.value > values[-1] + 3
+        ):
+            raise Unbounded(j, side, span.limit(side))
 
 
 def _hunt_at_edge(surface: Surface, points: Vector, position: int, side: int, spread: float) -> None:
@@ -61,8 +87,8 @@ def _hunt_at_edge(surface: Surface, points: Vector, position: int, side: int, sp
     # With a pole the gains are equal. A finite density that only falls steeply gains less each time.
     gains = np.diff(values, axis=0)
     if np.any(
-        is_steady(*values, step) & (abs(gains[1] - gains[0]) < 0.03 * gains[0]) & (gains[0] < 1e3 * step)
-    ):  # type: ignore[call-arg]
+        is_steady(values, step) & (abs(gains[1] - gains[0]) < 0.03 * gains[0]) & (gains[0] < 1e3 * step)
+    ):
         raise Unbounded(position, side, bound)
 
 
@@ -73,7 +99,7 @@ def _hunt_spikes(surface: Surface, theta: Vector, landmarks: np.ndarray) -> None
         gaps = np.array([1e-30, 1e-50, 1e-70])
         trial = span.limit(side) + gaps if side < 0 else 1 / gaps
         values = starts.values_at(surface, lanes.replaced(base, position, trial))
-        if is_steady(*values, 46.0):  # type: ignore[call-arg]
+        if is_steady(values, 46.0):
             raise Unbounded(position, side, span.limit(side))
 
 
@@ -92,28 +118,39 @@ def _spikes(surface: Surface, theta: Vector, landmarks: np.ndarray) -> Iterator[
 
 def check_runaway(surface: Surface, summit: Summit, suspects: Sequence[int]) -> None:
     """A climb has ended with gain still to be had. Is it for want of floating-point numbers to go on to?"""
-    for j in suspects:
-        span, others = surface.ranges[j], [k for k in surface.everything if k != j]
+    for j in sorted(suspects, key=lambda j: not surface.ranges[j].bounded):
         for side in (-1, 1):
-            theta, values = summit.theta, []
-            for _ in range(3):
-                back = span.move(theta[j], -2.0 * side) if span.bounded else theta[j] * np.exp(-2.0)
-                if not side * (theta[j] - back) > 0:
-                    break
-                behind = settle(surface, lanes.replaced(theta, j, back), others)
-                theta, values = behind.theta, [behind.value, *values]
-            if len(values) == 3 and is_steady(*values, 2.0) and summit.value > values[-1]:  # type: ignore[call-arg]
-                raise Unbounded(j, side, span.limit(side))
+            values = _values_behind(surface, summit.theta, j, side)
+            if len(values) < 3 or not (is_steady(values, 2.0) and summit.value > values[-1]):
+                continue
+            # An unbounded parameter that is taken away from its peak also loses, but less and less.
+            if surface.ranges[j].bounded or values[2] - values[1] < 1.2 * (values[1] - values[0]):
+                raise Unbounded(j, side, surface.ranges[j].limit(side))
+
+
+def _values_behind(surface: Surface, theta: Vector, position: int, side: int) -> list[Lane]:
+    """The profile at three points on the way to `theta`, as near to it as can be maximised."""
+    span, others = surface.ranges[position], [k for k in surface.everything if k != position]
+    values: list[Lane] = []
+    for _ in range(12):
+        back = span.move(theta[position], -2.0 * side) if span.bounded else theta[position] * np.exp(-2.0)
+        if len(values) == 3 or not side * (theta[position] - back) > 0:
+            break
+        behind = settle(surface, lanes.replaced(theta, position, back), others)
+        theta, values = behind.theta, [behind.value, *values] if behind.settled else []
+    return values
 
 
 def exhausted(surface: Surface, summit: Summit) -> bool:
     """Whether floating point can go no further: at the end of a range, or on a peak as narrow as its grain."""
-    size = len(summit.theta)
     for j, (span, value) in enumerate(zip(surface.ranges, summit.theta, strict=True)):
         slack = min(value - span.limit(-1), span.limit(1) - value)
-        bend = abs(summit.expansion[2 + size + j * (j + 3) // 2])
-        if slack < max(1e3 * EPSILON * abs(value), 1e-70) or abs(value) > 1e70:
+        if j not in surface.rough and (slack < max(1e3 * EPSILON * abs(value), 1e-70) or abs(value) > 1e70):
             return True
-        if bend * (EPSILON * value) ** 2 > 1e-4:
-            return True
-    return bool(summit.noise > 1e-3)
+    return bool(summit.noise > 1e-3) or is_unresolved(summit, 1e-4)
+
+
+def is_unresolved(summit: Summit, loss: float) -> bool:
+    """Whether moving some parameter to the next floating-point number loses that much."""
+    bends = np.diag(hessian_of(summit.expansion, len(summit.theta)))
+    return bool(np.any(abs(bends) * (EPSILON * np.array(summit.theta)) ** 2 > loss))

@@ -8,12 +8,22 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from symlik.errors import ConvergenceError
+from symlik.infer.lanes import EPSILON, Vector
 from symlik.infer.profile import FunctionProfile, Point, Profile
+from symlik.infer.settle import LARGEST_INTEGER
+from symlik.infer.surface import hessian_of
 
 MOST_STEPS = 400
 LONGEST_LOG_STEP = 6.0
 TOLERANCE = 3e-10
 MOST_NOISE = 1e-3
+
+
+class BetterPoint(Exception):
+    """A point that is higher than the supposed maximum."""
+
+    def __init__(self, theta: Vector) -> None:
+        self.theta = theta
 
 
 class End(NamedTuple):
@@ -31,16 +41,30 @@ def walk(
     level: float,
     step: float,
     locate: Callable[[Sequence[Point], Point], End | Point],
+    patience: float = 1.0,
+    ceiling: float = np.inf,
 ) -> End:
-    """`locate(trail, outside)` gives the end before a point below the level, or a point to go on from."""
-    trail, first = [start], step
+    """`locate(trail, outside)` gives the end before a point below the level, or a point to go on from.
+
+    `patience` scales how far a profile that is flat from the start is followed. A point above `ceiling`
+    raises `BetterPoint`.
+    """
+    trail, first, retreats = [start], step, 0
     for _ in range(MOST_STEPS):
         here = trail[-1]
         aim = _beyond(profile, here.position, side, step)
         if aim is None:
             return _limit(profile, side, here)
         point = profile.at(aim, trail[-2:], step)
-        if not point.value >= level - point.noise and not _is_drowned(point, trail):
+        if point.value - point.noise > ceiling:
+            raise BetterPoint(point.theta)
+        if _is_lost(profile, point, level):
+            if _is_beyond_floats(profile, point) and _will_stay_above(profile, trail, level, first):
+                return _limit(profile, side, here)
+            if retreats < 4 and (step > 1 or not profile.whole):
+                step, retreats = step / 3, retreats + 1
+                continue
+        if not point.value >= level - min(point.noise, MOST_NOISE):
             found = locate(trail, point)
             if isinstance(found, End):
                 return found
@@ -53,10 +77,30 @@ def walk(
         ):
             return _saturated(start, point if progress > 0 else here)
         trail.append(point)
-        if not stalled and (_is_drowned(point, trail[:-1]) or _runs_out(profile, start, trail, level, first)):
-            return _limit(profile, side, here if point.noise > MOST_NOISE else point)
+        if not stalled and _runs_out(profile, trail, level, first, patience):
+            return _limit(profile, side, point)
         step = 4 * progress if stalled else _longer(profile, step, here.value - point.value)
     raise ConvergenceError("The profile likelihood could not be followed to its end. Try a larger cutoff.")
+
+
+def _is_lost(profile: Profile, point: Point, level: float) -> bool:
+    """Whether a point says nothing: rounding error swamps it, or it is no maximum."""
+    if point.value == -np.inf:
+        return bool(profile.nuisance) and not profile.surface.walls
+    return not point.noise < MOST_NOISE * max(1, level - point.value) or not point.settled
+
+
+def _is_beyond_floats(profile: Profile, point: Point) -> bool:
+    if not (point.value > -np.inf and point.noise < MOST_NOISE):
+        return True
+    ranges = profile.surface.ranges
+    bends = np.diag(hessian_of(profile.surface.objective.expand(point.theta), len(ranges)))
+    fine = abs(bends) * (EPSILON * np.array(point.theta)) ** 2 < 1e-9
+    if any(abs(point.theta[j]) >= LARGEST_INTEGER for j in profile.surface.integers):
+        return True
+    return not all(
+        fine[j] and 1e-80 < abs(point.theta[j]) + (not ranges[j].bounded) < 1e80 for j in profile.nuisance
+    )
 
 
 def _beyond(profile: Profile, position: float, side: int, step: float) -> float | None:
@@ -87,33 +131,43 @@ def _saturated(start: Point, point: Point) -> End:
     return End(0.0 if vanished else point.position, "edge", point)
 
 
-def _is_drowned(point: Point, trail: Sequence[Point]) -> bool:
-    """Whether the profile had all but stopped changing when rounding error overtook it."""
-    drowned = MOST_NOISE < point.noise < np.inf and abs(point.value - trail[-1].value) < 10 * point.noise
-    return drowned and len(trail) > 1 and abs(trail[-1].value - trail[-2].value) < 1e-2
-
-
 def _has_levelled(trail: Sequence[Point], level: float) -> bool:
     if len(trail) < 3:
         return False
     a, b, c = trail[-3:]
     earlier, latest = abs(a.value - b.value), abs(b.value - c.value)
-    return latest < 0.6 * earlier and latest < max(min(1e-4 * (c.value - level), 1e-7), 3 * c.noise, 1e-11)
+    return latest < 0.6 * earlier and latest < max(1e-4 * (c.value - level), 3 * c.noise, 1e-8)
 
 
-def _runs_out(profile: Profile, start: Point, trail: Sequence[Point], level: float, first: float) -> bool:
+def _travel(profile: Profile, trail: Sequence[Point], first: float) -> list[float]:
+    """How far each point is from the start, in factors of e."""
+    span, origin = profile.span, trail[0].position
+    if span.bounded and not profile.whole:
+        return [abs(span.distance(span.clamp(origin), span.clamp(point.position))) for point in trail]
+    return [np.log1p(abs(point.position - origin) / max(first, 0.1 * abs(origin))) for point in trail]
+
+
+def _runs_out(profile: Profile, trail: Sequence[Point], level: float, first: float, patience: float) -> bool:
     """Whether the profile stays above the level all the way, by the look of many orders of magnitude."""
-    span, logarithmic = profile.span, profile.span.bounded and not profile.whole
-    if logarithmic:
-        travel = abs(span.distance(span.clamp(start.position), trail[-1].position))
-    else:
-        travel = np.log(abs(trail[-1].position - start.position) / first)
-    changes = [abs(a.value - b.value) for a, b in zip(trail[-3:], trail[-2:], strict=False)]
-    faint = 1e-10 + 10 * trail[-1].noise
+    travel, faint = _travel(profile, trail, first)[-1], 1e-9 + 10 * max(point.noise for point in trail)
     # A profile that starts in a limit is flat at first whichever way it goes, so flatness proves little.
-    if len(trail) < 3 or max(abs(point.value - start.value) for point in trail) < 10 * faint:
-        return travel > (60 if logarithmic else 16)
-    return travel > 7 and (_has_levelled(trail, level) or max(changes) < faint)
+    if len(trail) < 3 or max(abs(point.value - trail[0].value) for point in trail) < faint:
+        return travel > patience * (60 if profile.span.bounded and not profile.whole else 16)
+    still = np.ptp([point.value for point in trail[-3:]]) < 0.1 * faint
+    return travel > 7 * min(1, 8 * patience) and (_has_levelled(trail, level) or still)
+
+
+def _will_stay_above(profile: Profile, trail: Sequence[Point], level: float, first: float) -> bool:
+    """Floating point cannot follow the ridge any further. Is its fall dying out well short of the level?"""
+    travel, values = _travel(profile, trail, first), [point.value for point in trail[-3:]]
+    if len(trail) < 3 or travel[-1] < 2:
+        return False
+    margin, steps = values[-1] - level, np.diff(travel[-3:])
+    earlier, latest = -np.diff(values) / steps
+    if max(earlier, latest) < 1e-3 * margin + trail[-1].noise:
+        return True
+    decay = np.log(earlier / latest) / steps.mean()
+    return bool(decay > 0.1 and latest / decay < 0.3 * margin)
 
 
 def bracket(
@@ -172,7 +226,12 @@ def _jump(profile: Profile, inside: Point, outside: Point, level: float) -> End 
         outside = profile.at(outside.position, [inside], 0.0)
         if outside.value >= level:
             return outside
-    if not outside.settled and outside.value > -np.inf and not inside.settled:
+    surface = profile.surface
+    adjacent = np.nextafter(inside.position, outside.position) == outside.position and outside.settled
+    may_jump = surface.walls or surface.rough or adjacent or inside.value < level + 1e-6 + inside.noise
+    # Where the formula itself ends, with no constraint declared there, the likelihood is undefined beyond.
+    undefined = outside.value == -np.inf and (not profile.nuisance or inside.noise < 1e-8)
+    if not (may_jump or undefined) or not (inside.settled or outside.settled):
         raise ConvergenceError(
             f"The other parameters could not be maximised where the target is {outside.position:.6g}. "
             "Try a larger cutoff, or a parameterisation in which the likelihood has no long curved ridge."

@@ -27,12 +27,20 @@ def ascend(surface: Surface, theta: Vector, free: Sequence[int]) -> Summit:
         return climb(surface, theta, free)
     theta = admit(surface, theta, free)
     summit = standing(surface, theta) if surface.creased else climb(surface, theta, free, limit=60)
+    hopeless = summit.value == -INFINITY
+    if surface.walls:
+        # A climb's last step is not checked, and may have gone through a wall.
+        inside = surface.walls.clearance(summit.theta) >= 0
+        summit = summit._replace(
+            value=lanes.pick(inside, summit.value, -INFINITY), settled=summit.settled & inside
+        )
     settled = summit.settled & (not surface.creased)
-    if lanes.every(settled | (summit.value == -INFINITY)):
+    if lanes.every(settled | hopeless):
         return summit
     for softness in CREASE_SOFTNESS if surface.creased else WALL_SOFTNESS:
         soft = climb(softened(surface, softness), theta, free)
-        theta = lanes.pick_each(soft.value > -INFINITY, soft.theta, theta)
+        inside = surface.walls is None or surface.walls.clearance(soft.theta) > 0
+        theta = lanes.pick_each((soft.value > -INFINITY) & inside, soft.theta, theta)
         settled = settled | (soft.settled & (softness < 1e-8))
     found = standing(surface, theta)._replace(sharp=soft.sharp)
     return found.or_else(found.value > summit.value, summit)._replace(settled=settled)

@@ -41,7 +41,7 @@ def compile_stage(program: Program, given: Sequence[int], wanted: Sequence[int])
     It takes float64 arrays or NumPy scalars, does not broadcast its results, and leaves `np.errstate`
     to the caller.
     """
-    scope: dict[str, Any] = dict(ROUTINES)
+    scope: dict[str, Any] = {**ROUTINES, "absolute": abs}  # The built-in is quicker on scalars.
     order = program.needed(given, wanted)
     last_use = {operand: k for k in order for operand in program.steps[k].operands}
     lines = [f"def stage({', '.join(f'v{k}' for k in given)}):"]
@@ -84,6 +84,8 @@ def _opaque(expr: Basic) -> Callable[..., Any]:
         from symlik.kernels.accumulate import compile_accumulation
 
         return compile_accumulation(expr)
+    if hasattr(expr, "compiled"):
+        return expr.compiled()
     return np.vectorize(lambda *at: float(_opaque_value(precise.context(17), expr, at)), otypes=[float])
 
 

@@ -39,6 +39,11 @@ class Base(NamedTuple):
         )
 
 
+def _tolerable(value: Any) -> Any:
+    """A bound on the rounding error that moves no interval by a millionth of its width."""
+    return 1e-7 + 2e-13 * abs(value)
+
+
 def base_of(kernel: Kernel, constants: Sequence[Any], rows: Rows) -> Base:
     if kernel.layout.base is S.Zero:
         return Base(0.0, 0.0)
@@ -94,7 +99,7 @@ class CarefulSum:
 
     def _checked(self, theta: Sequence[Any], result: list[Any], full: int) -> list[Any]:
         value = result[0] = result[0] + self.base.value
-        cancelled = (result[1] > 2e-10 + 2e-13 * abs(value)) & (result[1] < np.inf)
+        cancelled = (result[1] > _tolerable(value)) & (result[1] < np.inf)
         if type(cancelled) is not ndarray:
             return self._precise(theta, result, full) if cancelled else result
         if cancelled.any():
@@ -111,11 +116,7 @@ class CarefulSum:
         scalars = [*map(float, (*theta, *self.quick.constants)), *self._moments]
         value, noise, *slopes = finish(*scalars, *map(float, self.quick.totals(theta, full)))
         base = context(digits).mpf(float(self.base.value)) + float(self.base.correction)
-        if (
-            noise > 2e-10 + 2e-13 * abs(value + base)
-            and self.rows is not None
-            and self.rows.size <= ROWS_EACH_TIME
-        ):
+        if noise > _tolerable(value + base) and self.rows is not None and self.rows.size <= ROWS_EACH_TIME:
             value, _, *slopes = finish(*scalars, *self._totals(theta, full, digits))
             noise = 0.0
         value = np.float64(value + base)

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sympy import Add, Basic, Dummy, Expr, Mul, Rational, S, Symbol
+from sympy import Add, Basic, Dummy, Expr, Integral, Mul, Rational, S, Sum, Symbol
 
 from symlik.kernels.codegen import Compiled, compile_mpmath, compile_stage
 from symlik.kernels.likelihood.layout import Layout, Part
@@ -21,6 +21,7 @@ from symlik.kernels.likelihood.polynomials import Polynomial, RowAlgebra, about_
 from symlik.kernels.likelihood.table import Block
 from symlik.kernels.program import Program, outruns
 from symlik.kernels.special.functions import Magnitude
+from symlik.kernels.special.shaped import Shaped
 
 EPSILON = Rational(1, 2**52)
 
@@ -89,9 +90,9 @@ class PartKernel:
             about_centres(expr, part.centres)
             for expr in _with_derivatives(part.polynomial, params, derivative)
         ]
-        by_row = [_summed(polynomial, {(): self.sums[()], **self.totals}) for polynomial in rows]
-        self.outputs = [_summed(a, self.sums) + b for a, b in zip(reduced, by_row, strict=True)]
-        self.magnitudes = _magnitude(_summed(reduced[0], self.sums)), _magnitude(by_row[0])
+        by_row = [summed(polynomial, {(): self.sums[()], **self.totals}) for polynomial in rows]
+        self.outputs = [summed(a, self.sums) + b for a, b in zip(reduced, by_row, strict=True)]
+        self.magnitudes = _magnitude(summed(reduced[0], self.sums)), _magnitude(by_row[0])
         self._statistics = compile_plain([*constants, *columns], part.statistics)
         self._guard = None if part.guard is S.true else compile_plain([*constants, *columns], [part.guard])
         if self.totals:
@@ -134,7 +135,7 @@ class PartKernel:
         return Block(self._hoist(*constants, *block.columns), block.weights)
 
 
-def _summed(polynomial: Polynomial, totals: dict[Power, Dummy]) -> Expr:
+def summed(polynomial: Polynomial, totals: dict[Power, Dummy]) -> Expr:
     return Add(*(Mul(coefficient, totals[power]) for power, coefficient in polynomial.items()))
 
 
@@ -184,6 +185,11 @@ class Kernel:
         if key not in self._precise:
             self._precise[key] = compile_mpmath(arguments, expressions, digits)
         return self._precise[key]
+
+    @cached_property
+    def has_quick_rows(self) -> bool:
+        """Whether a row takes mpmath well under a millisecond."""
+        return not any(part.rest.has(Shaped, Integral, Sum) for part in self.layout.parts)
 
     @cached_property
     def base(self) -> Compiled:

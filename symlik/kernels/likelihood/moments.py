@@ -13,7 +13,7 @@ Power = tuple[int, ...]
 """A product of deviations, by the positions of their statistics: (0, 0, 1) is d₀²d₁, and () is 1."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Moments:
     """The centre is a row of the data itself, so deviations lose nothing to an offset, and ties are exact."""
 

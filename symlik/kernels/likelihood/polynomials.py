@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import reduce
 from typing import TypeAlias
 
-from sympy import Add, Expr, Mul, S, Symbol
+from sympy import Add, DiracDelta, Expr, Mul, S, Symbol
 
 from symlik.kernels.likelihood.moments import Power
 from symlik.kernels.special.functions import Times
@@ -96,6 +96,8 @@ class RowAlgebra:
             for sign in (1, -1):
                 if sign * primitive in self._bracketed:
                     return self._atom(sign * primitive, sign * content)
+        if isinstance(expr, DiracDelta):
+            return {}
         if isinstance(expr, Times) and self._columns.isdisjoint(expr.args[0].free_symbols):
             return self._expand(Mul(*expr.args))
         found = _expanded(expr, self._expand)

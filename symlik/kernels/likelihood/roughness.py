@@ -89,11 +89,12 @@ class Roughness:
         def mixed(expr: Expr) -> bool:
             return bool(expr.free_symbols & self._params and expr.free_symbols & self._columns)
 
+        def is_bump(term: Expr) -> bool:
+            return mixed(term) and not (term.could_extract_minus_sign() or term.is_polynomial(*self._columns))
+
         def bumps(expr: Expr) -> int:
             sums = [factor for factor in Mul.make_args(expr) if factor.is_Add]
-            curved = [
-                [mixed(t) and not t.is_polynomial(*self._columns) for t in Add.make_args(s)] for s in sums
-            ]
+            curved = [[is_bump(t) for t in Add.make_args(s)] for s in sums]
             return max(map(sum, curved), default=0)
 
         waves = any(node.free_symbols & self._params for node in self._expr.atoms(sin, cos, tan))

@@ -32,7 +32,7 @@ def _block_moments(kernel: Kernel, constants: Sequence[Any], block: Block) -> li
     return [part.moments(constants, block) for part in kernel.parts]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class BoundSum:
     """Parameters are NumPy scalars, or arrays of one length: a lane for each value, or for each sample."""
 

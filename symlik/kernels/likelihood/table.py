@@ -56,7 +56,7 @@ class Rows(Protocol):
         """At most about `size` rows from all over, always the same ones."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Table:
     """`Rows` in memory."""
 

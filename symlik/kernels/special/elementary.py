@@ -10,7 +10,7 @@ from scipy import special
 def times(a: Any, b: Any) -> Any:
     """a*b, which is 0 where a is 0, whatever b is."""
     product = a * b
-    if math.isfinite(np.add.reduce(b, axis=None)):
+    if math.isfinite(b if isinstance(b, float) else np.add.reduce(b, axis=None)):
         return product
     return np.where(a == 0, 0.0, product)
 

@@ -9,7 +9,7 @@ from scipy import special
 
 def trigamma(x: Any) -> Any:
     """ψ'(x). On long arrays, eight steps of the recurrence and then the asymptotic series."""
-    if np.size(x) < 128 or not np.min(x) > 0:
+    if isinstance(x, float) or np.size(x) < 128 or not np.min(x) > 0:
         return special.zeta(2.0, x)
     inverse = 1.0 / (x + 8.0)
     square = inverse * inverse
@@ -33,7 +33,7 @@ def polygamma(order: float, x: Any) -> Any:
 def log_rising(k: Any, x: Any, order: float) -> Any:
     """A derivative in k of loggamma(k + x) - loggamma(k). For large k, Stirling's series term by term."""
     direct = polygamma(order - 1, k + x) - polygamma(order - 1, k)
-    if not np.any(k > 1000):
+    if not (k > 1000 if isinstance(k, float) else np.any(k > 1000)):
         return direct
     m, growth = int(order), np.log1p(x / k)
     if m == 0:
