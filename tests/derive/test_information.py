@@ -9,6 +9,7 @@ from scipy import special, stats
 
 import symlik as sl
 from symlik.derive.information import information_blocks
+from symlik.derive.information.expectation import Expectations
 from symlik.render.document import Document
 
 EULER, PI = np.euler_gamma, math.pi
@@ -139,3 +140,20 @@ def test_irregular_models_say_why(make, reason):
     with pytest.raises(sl.NotRegularError, match=reason):
         model.fisher_information()
     assert reason in Document(None, information_blocks(model._derivation.form)).text(width=400)
+
+
+def test_observed_information_through_an_incomplete_beta_function():
+    def log_likelihood(d1, d2):
+        return stats.f.logpdf(0.3, d1, d2) + stats.f.logsf(0.8, d1, d2)
+
+    model, step = sl.family("f").censored(), 1e-3
+    found = model.evaluate(
+        model.observed_information(), {"x": [0.3, 0.8], "event": [1, 0]}, {"d1": 3, "d2": 5}
+    )
+    mixed = sum(a * b * log_likelihood(3 + a * step, 5 + b * step) for a in (1, -1) for b in (1, -1))
+    assert found[0, 1] == pytest.approx(-mixed / (2 * step) ** 2, abs=1e-7)
+
+
+def test_symmetry_does_not_give_a_mean_that_does_not_exist():
+    model = sl.family("cauchy")
+    assert Expectations(model._derivation.form).means([model.symbols["x"]]) == {}

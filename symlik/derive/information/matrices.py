@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from sympy import (
     Add,
+    Derivative,
     DiracDelta,
     Dummy,
     Eq,
@@ -15,6 +16,7 @@ from sympy import (
     Rational,
     S,
     Sum,
+    betainc_regularized,
     default_sort_key,
 )
 
@@ -42,10 +44,13 @@ def observed_information(form: NormalForm) -> ImmutableMatrix:
     if reason := without_derivatives(form):
         raise NotRegularError(f"There is no observed information: {reason}. Use the relative likelihood.")
     params = form.declaration.params
-    scores = [form.log_density.diff(param) for param in params]
+    # SymPy's second derivative in the shape of an incomplete beta function leaks a placeholder.
+    smooth, held = form.log_density.as_independent(betainc_regularized, as_Add=True)
+    scores = [smooth.diff(param) for param in params]
 
     def entry(j: int, k: int) -> Expr:
-        return as_sum(form, -scores[j].diff(params[k]).replace(DiracDelta, lambda *_: S.Zero))
+        pending = Derivative(held, params[j], params[k]) if held.has(params[j]) and held.has(params[k]) else 0
+        return as_sum(form, -scores[j].diff(params[k]).replace(DiracDelta, lambda *_: S.Zero) - pending)
 
     return symmetric(len(params), {(j, k): entry(j, k) for k in range(len(params)) for j in range(k + 1)})
 

@@ -81,6 +81,9 @@ class Standardised:
                 multiplied(own.expander.terms(own.piece.reading(expr)), own.density)
                 for own in self._stretches
             ]
+            # Branches must converge apart, or the halves of an odd divergent term would cancel.
+            for terms, own in zip(parts, self._stretches, strict=True):
+                self._require_convergence(terms, own.bounded)
             return factored(with_shifts_removed(self._integral(parts) / self._mass))
         except NotStandard:
             return None
@@ -91,8 +94,7 @@ class Standardised:
             try:
                 found = list(self._in_variable(reading, variable, piece))
                 for own in found:
-                    for monomial in own.density:
-                        self._term_integral(monomial, own.bounded)
+                    self._require_convergence(own.density, own.bounded)
             except NotStandard:
                 continue
             yield found
@@ -108,6 +110,10 @@ class Standardised:
             yield _Stretch(
                 piece, variable, expander, bounded, reduce(multiplied, map(expander.terms, factors))
             )
+
+    def _require_convergence(self, terms: Terms, bounded: bool) -> None:
+        for monomial in terms:
+            self._term_integral(monomial, bounded)
 
     def _integral(self, parts: Sequence[Terms]) -> Expr:
         totals = []
