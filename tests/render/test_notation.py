@@ -30,6 +30,7 @@ from sympy import (
 )
 from sympy.parsing import sympy_parser
 
+from symlik import SymlikError
 from symlik.algebra.statistics import (
     Indicator,
     Largest,
@@ -120,6 +121,12 @@ def test_textbook_notation(expr, plain, typeset):
 @pytest.mark.parametrize(("expr", "plain"), ARRANGEMENT)
 def test_terms_and_factors_stand_as_people_write_them(expr, plain):
     assert text(expr) == plain
+
+
+def test_a_mapping_is_listed_and_other_things_are_refused():
+    assert latex({"mu": 1 / a, "b": 2}) == r"\mu: \frac{1}{a}, b: 2"
+    with pytest.raises(SymlikError, match="SymPy expression"):
+        latex("theta")
 
 
 def test_sympy_prints_the_marks():

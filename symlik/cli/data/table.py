@@ -184,8 +184,10 @@ def open_table(request: Request, declarations: Sequence[Declaration]) -> Iterato
             table = Table(database, _load(database, request, wanted, Path(folder)), request)
             yield table
             table.tell_omissions()
-    except duckdb.InterruptException as error:
-        raise KeyboardInterrupt from error
+    except RuntimeError as error:
+        if "Query interrupted" in str(error):  # This is what DuckDB makes of Ctrl-C.
+            raise KeyboardInterrupt from error
+        raise
     except (duckdb.Error, OSError) as error:
         reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise DataError(f"Cannot read {request.source}: {reason}. Check the path and the file.") from error

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from html import escape
@@ -29,6 +30,7 @@ _STYLE = """
 .symlik th { border-bottom: 1px solid; }
 .symlik th, .symlik td { padding: 0.25em 0.7em; text-align: left; }
 .symlik .number { text-align: right; white-space: nowrap; font-variant-numeric: lining-nums tabular-nums; }
+.symlik .whole { white-space: nowrap; }
 .symlik figure { margin: 1.5em 0; text-align: center; }
 .symlik img { max-width: min(100%, 38em); }
 """
@@ -55,7 +57,7 @@ def _blocks(blocks: Sequence[Block], level: int) -> Iterator[str]:
     for block in blocks:
         match block:
             case Paragraph(parts):
-                yield f"<p>{''.join(map(_inline, parts))}</p>"
+                yield f"<p>{_paragraph(parts)}</p>"
             case Formula():
                 for display in broken(formula_box(block), _PAGE):
                     yield f'<div class="wide">{_displayed(display)}</div>'
@@ -67,6 +69,12 @@ def _blocks(blocks: Sequence[Block], level: int) -> Iterator[str]:
             case Section(title, inner):
                 yield f"<h{min(level, 6)}>{_inline(title)}</h{min(level, 6)}>"
                 yield from _blocks(inner, level + 1)
+
+
+def _paragraph(parts: Sequence[Inline]) -> str:
+    """A browser would break the line between a formula and the punctuation after it."""
+    text = "".join(map(_inline, parts))
+    return re.sub(r"<math>(?:(?!</math>).)*</math>[.,;:)]+", r'<span class="whole">\g<0></span>', text)
 
 
 def _inline(part: Inline) -> str:

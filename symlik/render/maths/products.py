@@ -63,7 +63,7 @@ def _stands_beside(factor: Factor, box: Box, below: Box) -> bool:
     if kind in ("gamma", "beta", "Indicator"):
         return False
     if is_row(box, "sum"):
-        return width(box) > 2 * LONGEST_NUMERATOR > 4 * width(below)
+        return width(box) > LONGEST_NUMERATOR * (1 if is_tall(box) else 2) and is_kind(below, "number")
     if is_tall(below):
         return False
     if kind == "log":

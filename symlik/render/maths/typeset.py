@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from numbers import Number
 from typing import Any
 
 from sympy import Basic, Expr, Indexed, S, Symbol, Tuple, ceiling, floor, sympify
 
+from symlik.errors import SymlikError
 from symlik.render.maths import boxes, conditions, functions, terms
 from symlik.render.maths.boxes import (
     Atom,
@@ -34,6 +36,17 @@ def typeset(expr: Any) -> Box:
         return _tuple(expr)
     if getattr(expr, "is_Matrix", False):
         return Grid(tuple(tuple(map(typeset, line)) for line in expr.tolist()), "matrix")
+    if isinstance(expr, dict):
+        return joined(
+            row("list", _key(key), Atom(":", "comma"), typeset(value)) for key, value in expr.items()
+        )
+    if not isinstance(expr, Basic | Number):
+        remedy = (
+            "Call its own .latex()."
+            if hasattr(expr, "latex")
+            else "Give a SymPy expression, such as model.likelihood()."
+        )
+        raise SymlikError(f"A {type(expr).__name__} is not a formula to typeset. {remedy}")
     expr = sympify(expr, strict=True)
     for kind in type(expr).__mro__:
         if rule := _RULES.get(kind.__name__):
@@ -41,6 +54,10 @@ def typeset(expr: Any) -> Box:
     if kind_of(expr) in functions.RULES:
         return functions.RULES[kind_of(expr)](*map(typeset, expr.args))
     return conditions.condition(expr, typeset) or functions.plain_call(expr, list(map(typeset, expr.args)))
+
+
+def _key(key: Any) -> Box:
+    return name_box(key) if isinstance(key, str) else typeset(key)
 
 
 def _tuple(items: Any) -> Box:
