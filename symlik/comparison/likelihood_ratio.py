@@ -12,8 +12,6 @@ from symlik.comparison.candidates import pair_of_fits
 from symlik.comparison.nesting import covariates_of, drawing_values, edges_at, embedding, labelled, law_of
 from symlik.errors import DataError, NotRegularError, SymlikError
 from symlik.fit import Fit
-from symlik.kernels.sampling import Sampler
-from symlik.model import Model
 from symlik.render.blocks import Table, say
 from symlik.render.document import Document, Presentable
 
@@ -111,20 +109,24 @@ def _edge_under_null(small: Fit, big: Fit) -> str | None:
         raise NotRegularError(f"{whole[0]} is a whole number, so χ² does not apply. {_SIMULATE}")
     edges = edges_at(found)
     moving = any(condition.symbols & set(law.params) for condition in law.support)
-    if moving and (edges or not _is_regular(found)):
-        raise NotRegularError(f"The support moves with the parameters, so χ² does not apply. {_SIMULATE}")
+    if (moving and edges) or (len(edges) < 2 and not _is_regular(found, edges)):
+        raise NotRegularError(
+            f"An edge or a jump moves with the parameters, so χ² does not apply. {_SIMULATE}"
+        )
     if len(edges) > 1:
-        names = ", ".join(dict.fromkeys(edges))
+        names = ", ".join(edges)
         raise NotRegularError(
             f"The null leaves {names} on an edge or undetermined, so χ² does not apply. {_SIMULATE}"
         )
     return edges[0] if edges else None
 
 
-def _is_regular(fit: Fit) -> bool:
-    """Whether each parameter has the usual χ² with one degree of freedom, by the fit's own rule."""
+def _is_regular(fit: Fit, edges: list[str]) -> bool:
+    """Whether each other parameter has the usual χ² with one degree of freedom, by the fit's own rule."""
     try:
-        return all(fit.test({name: value}).df == 1 for name, value in fit.estimates.items())
+        return all(
+            fit.test({name: value}).df == 1 for name, value in fit.estimates.items() if name not in edges
+        )
     except NotRegularError:
         return False
 
@@ -143,7 +145,7 @@ def _simulated(
         raise DataError("Simulation draws whole observations. Fit with weights that are whole numbers.")
     rows = np.repeat(np.arange(len(weights)), weights.astype(int))
     own = {name: column[rows] for name, column in covariates_of(small).items()}
-    drawn = Sampler(law_of(small)).draw(drawing_values(small, own), (count, len(rows)), rng)
+    drawn = small.fitter.sampler.draw(drawing_values(small, own), (count, len(rows)), rng)
     with np.errstate(invalid="ignore"):
         gains = _refitted(big, drawn, rows) - _refitted(small, drawn, rows)
     failed = int(np.sum(~np.isfinite(gains)))
@@ -165,6 +167,4 @@ def _refitted(fit: Fit, drawn: np.ndarray, rows: np.ndarray) -> np.ndarray:
     law = law_of(fit)
     covariates = {name: np.tile(column[rows], len(drawn)) for name, column in covariates_of(fit).items()}
     data = labelled(law, {law.variable.name: drawn.ravel(), **covariates})
-    return (
-        Model.of(law).fit_many(data, by=np.repeat(np.arange(len(drawn)), len(rows)), known=fit.known).loglik
-    )
+    return fit.fitter.fit_many(data, by=np.repeat(np.arange(len(drawn)), len(rows)), known=fit.known).loglik

@@ -11,14 +11,13 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit
-from sympy import log
+from sympy import Expr, log
 
 from symlik.declare.declaration import Declaration
+from symlik.derive.derivation import Derivation
 from symlik.errors import DataError, NoMaximumError, NotRegularError, SymlikError
-from symlik.fit import Fit
+from symlik.fit import Fit, Fitter
 from symlik.kernels.evaluate import lambdify
-from symlik.kernels.sampling import Sampler
-from symlik.model import Model
 
 # So much weight that, where the model is regular, the likelihood is all but quadratic.
 _WEIGHT = 1e6
@@ -29,6 +28,11 @@ _LOGITS = np.linspace(-20, 20, 81)
 
 def law_of(fit: Fit) -> Declaration:
     return fit.declaration.uncensored or fit.declaration
+
+
+def fitter_of(fit: Fit) -> Fitter:
+    """Of the law before any censoring."""
+    return Fitter(Derivation(law_of(fit))) if fit.declaration.censoring else fit.fitter
 
 
 def drawing_values(fit: Fit, covariates: dict[str, np.ndarray]) -> dict[str, Any]:
@@ -63,15 +67,15 @@ def embedding(small: Fit, big: Fit) -> Fit | None:
     own, other = covariates_of(small), covariates_of(big)
     rows = _telling_rows([*own.values(), *other.values()])
     values = drawing_values(small, {name: column[rows, None] for name, column in own.items()})
-    x, weights, logs = _nodes(law_of(small), values, own, rows)
+    x, weights, logs = _nodes(small, values, own, rows)
     columns = {name: np.broadcast_to(column[rows, None], x.shape).ravel() for name, column in other.items()}
-    law = law_of(big)
+    law, fitter = law_of(big), fitter_of(big)
     data = labelled(law, {law.variable.name: x.ravel(), **columns})
     try:
         try:
-            found = Model.of(law).fit(data, known=big.known, weights=weights.ravel())
+            found = fitter.fit(data, known=big.known, weights=weights.ravel())
         except NoMaximumError:
-            found = Model.of(law).fit(data, known=big.known, weights=weights.ravel(), local=True)
+            found = fitter.fit(data, known=big.known, weights=weights.ravel(), local=True)
     except DataError:  # The law reaches outside the model's support.
         return None
     own_loglik = float(weights[weights > 0] @ logs[weights > 0])
@@ -89,11 +93,12 @@ def _telling_rows(covariates: list[np.ndarray]) -> np.ndarray:
 
 
 def _nodes(
-    law: Declaration, values: dict[str, Any], own: dict[str, np.ndarray], rows: np.ndarray
+    small: Fit, values: dict[str, Any], own: dict[str, np.ndarray], rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each row, values of the response, their weights, and the law's log-density there."""
+    law, sampler = law_of(small), small.fitter.sampler
     shares = expit(np.concatenate([[-np.inf], _LOGITS, [np.inf]]))
-    found = np.broadcast_to(Sampler(law).quantile(values, shares), (len(rows), len(shares)))
+    found = np.broadcast_to(sampler.quantile(values, shares), (len(rows), len(shares)))
     x = found[:, 1:-1]
     weights = shares[1:-1] * (1 - shares[1:-1]) * (law.discrete | (found[:, :1] < x) & (x < found[:, -1:]))
     listed = law.discrete and np.max(x[:, -1] - x[:, 0]) < _MOST_COUNTS
@@ -107,24 +112,32 @@ def _nodes(
 
 
 def edges_at(found: Fit) -> list[str]:
-    """The parameters, and the sides of coupled constraints, that cannot move both ways from the embedded law.
+    """The parameters, and the slacks of coupled constraints, that are on an edge or undetermined.
 
-    A parameter that the law leaves undetermined is listed twice: that is never one simple edge.
+    A standard error to either side, a regular profile has fallen by about 1/2.
     """
-    law = found.declaration
-    params, blocked = set(law.params), []
-    coupled = [
-        c.gap for c in law.constraints if len(c.symbols & params) > 1 and not c.symbols & set(law.covariates)
-    ]
-    for target in (*law.params, *coupled):
-        at = lambdify(law, target)(None, {**found.estimates, **found.known})
-        try:
-            lower, upper = found.interval(target, cutoff=0.5)
-        except SymlikError:
-            lower, upper = -math.inf, math.inf
-        down, up = at - lower, upper - at
-        if math.isinf(lower) and math.isinf(upper):
-            blocked += [str(target)] * 2
-        elif not (math.isfinite(down + up) and min(down, up) > max(down, up) / 20):
-            blocked.append(str(target))
-    return blocked
+    law, point = found.declaration, {**found.estimates, **found.known}
+    coupled = [c for c in law.constraints if len(c.symbols & set(law.params)) > 1]
+    edges = []
+    for target in (*law.params, *(c.gap for c in coupled if not c.symbols & set(law.covariates))):
+        used = [j for j, param in enumerate(law.params) if target.has(param)]
+        at, *slopes = lambdify(law, [target, *(target.diff(law.params[j]) for j in used)])(None, point)
+        with np.errstate(all="ignore"):
+            se = np.sqrt(slopes @ found.covariance[np.ix_(used, used)] @ slopes)
+        if any(law.params[j].name in found.at_edge for j in used) or not _falls_both_ways(
+            found, target, at, se
+        ):
+            edges.append(str(target))
+    return edges
+
+
+def _falls_both_ways(found: Fit, target: Expr, at: float, step: float) -> bool:
+    try:
+        if math.isnan(step):  # At a kink there is no standard error.
+            step = float(np.ptp(tuple(found.interval(target, cutoff=0.5))))
+        if not math.isfinite(at + step):
+            return False
+        falls = -found.log_relative_likelihood({target: at + np.array([-step, step])})
+    except SymlikError:
+        return False
+    return bool(np.all((falls > 0.1) & (falls < np.inf)))

@@ -3,22 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from contextlib import suppress
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
-from sympy import Add, Dummy, Expr, Integral, Max, Min, Sum, Symbol, exp, log, preorder_traversal
+from sympy import (
+    Add,
+    Dummy,
+    Expr,
+    Integral,
+    Max,
+    Min,
+    Sum,
+    Symbol,
+    exp,
+    expand_mul,
+    log,
+    oo,
+    preorder_traversal,
+    together,
+)
 
 from symlik.declare.support import linear_parts
 from symlik.errors import ConvergenceError, DeclarationError
 from symlik.kernels import quadrature
-from symlik.kernels.codegen import compile_numpy
+from symlik.kernels.codegen import Compiled, compile_numpy
 from symlik.kernels.program import ordered_symbols
-from symlik.kernels.special.functions import LogSumExp
+from symlik.kernels.special.functions import Log1p, LogSumExp
 from symlik.kernels.stabilise import stabilise
 from symlik.kernels.stabilise.logarithms import log_of, split_exponential
 
-# The rules aim far lower. This is for what floats cannot resolve, such as 1/sqrt(1 - t) at 1.
+# The rules aim far lower. This is for integrands that are themselves rough, and it is a cautious estimate.
 TOLERANCE = 1e-7
 _ROWS_AT_ONCE = 512
 
@@ -29,6 +45,10 @@ def compile_accumulation(expr: Integral | Sum) -> Callable[..., np.ndarray]:
     return _Accumulation(expr)
 
 
+class _Distance(Dummy):
+    """From an end of the range."""
+
+
 class _Accumulation:
     def __init__(self, expr: Integral | Sum) -> None:
         *inner, limits = expr.limits
@@ -37,8 +57,9 @@ class _Accumulation:
         self._discrete = isinstance(expr, Sum)
         self._symbols = symbols = ordered_symbols(expr)
         t = Dummy("t", **(limits[0].assumptions0 | {"real": True}))
-        plain = expr.func(expr.function, *inner) if inner else expr.function
-        term = stabilise(plain.xreplace({limits[0]: t}), large=t)
+        self._limits = limits
+        self._plain = expr.func(expr.function, *inner) if inner else expr.function
+        term = stabilise(self._plain.xreplace({limits[0]: t}), large=t)
         self._term = compile_numpy([t, *symbols], [term])
         self._heights = [compile_numpy([t, *symbols], [height]) for height in _heights(term, t)]
         self._landmarks = compile_numpy(symbols, [*limits[1:], *dict.fromkeys(_roots(term, t))])
@@ -66,10 +87,30 @@ class _Accumulation:
         cuts = np.sort(np.clip(marks, low[:, None], high[:, None]), axis=1)
         rule = quadrature.add_up if self._discrete else quadrature.integrate
         value, error, size = rule(_on_rows(self._term, values), cuts)
-        unreliable = error > TOLERANCE * size
+        # With no value anywhere, as for impossible parameters, the result is simply not a number.
+        blank = (size == 0) & np.isnan(
+            self._term(np.clip(1.0, low, high), *values)[0] + 0 * np.sign(high - low)
+        )
+        value = np.where(low == high, 0.0, np.where(blank, np.nan, sign * value))
+        unreliable = (error > TOLERANCE * size) & ~blank
+        if unreliable.any() and self._from_the_ends is not None:
+            with suppress(ConvergenceError):
+                return self._from_the_ends(*values)[0]
         if unreliable.any():
             raise self._failure(values, int(np.argmax(unreliable)))
-        return np.where(np.isnan(low + 0 * np.sign(high)), np.nan, np.where(low == high, 0.0, sign * value))
+        return value
+
+    @cached_property
+    def _from_the_ends(self) -> Compiled | None:
+        """The integral in the distance from each finite end, which floats resolve better than 1 - t."""
+        t, low, high = self._limits
+        ends = [(end, side) for end, side in ((low, 1), (high, -1)) if not end.is_infinite]
+        if self._discrete or all(end == 0 for end, _ in ends) or isinstance(t, _Distance):
+            return None
+        distance, reach = _Distance(positive=True), (high - low) / 2 if ends[1:] else oo
+        moved = (stabilise(self._plain).xreplace({t: end + side * distance}) for end, side in ends)
+        terms = (term.replace(Log1p, lambda u: log(together(expand_mul(1 + u)))) for term in moved)
+        return compile_numpy(self._symbols, [Add(*(Integral(term, (distance, 0, reach)) for term in terms))])
 
     def _peaks(self, values: list[np.ndarray], low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """Of each part and on each side of 0; but not one at which the whole has next to no mass."""

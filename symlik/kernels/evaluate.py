@@ -185,7 +185,8 @@ def _compiled(declaration: Declaration, expr: Basic) -> Callable[..., Any]:
 
     def evaluate(data: Any = None, values: Mapping[str, Any] | None = None, weights: Any = None) -> Any:
         given = {
-            name: as_array(v, name) for name, v in by_name(values, {*declared, *evaluator.names}).items()
+            name: as_array(v, name)
+            for name, v in by_name(values, dict.fromkeys([*declared, *evaluator.names])).items()
         }
         shape = common_shape(given)
         sample = _sample_if_needed(declaration, evaluator, data, given, weights)

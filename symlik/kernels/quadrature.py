@@ -2,7 +2,7 @@
 
 A routine takes `term(t, rows)`: the values at the nodes `t`, whose k-th line belongs to integrand
 `rows[k]`. `cuts` has a sorted line for each integrand, from its lower limit to its upper one, and a cut
-wherever it has a peak, a kink or a jump. The result is NaN where the integrand has no value at all.
+wherever it has a peak, a kink or a jump.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ TARGET = 1e-11
 _REACH = 6.5
 _FIRST_LEVEL, _LAST_LEVEL = 3, 10
 _MOST_NODES = 1 << 17
+_MOST_NEW_CUTS = 8
 _WINDOW = 200
 
 
@@ -46,11 +47,34 @@ def peak(height: Term, start: np.ndarray, direction: float, reach: np.ndarray) -
 
 
 def integrate(term: Term, cuts: np.ndarray) -> Estimate:
-    rows = np.repeat(np.arange(len(cuts)), cuts.shape[1] - 1)
-    finite = np.where(np.isfinite(cuts), cuts, np.nan)
-    spread = np.fmax.reduce(finite, axis=1) - np.fmin.reduce(finite, axis=1)
-    scales = np.where(spread > 0, spread, 1.0)[rows]
-    return _pieces(term, rows, cuts[:, :-1].ravel(), cuts[:, 1:].ravel(), scales, np.zeros(len(cuts)))
+    """An integrand that does not settle may have a kink that no cut marks: it is cut where it is roughest."""
+    found, pending = np.zeros((3, len(cuts))), np.arange(len(cuts))
+    for _ in range(_MOST_NEW_CUTS + 1):
+        rows = np.repeat(pending, cuts.shape[1] - 1)
+        finite = np.where(np.isfinite(cuts), cuts, np.nan)
+        spread = np.fmax.reduce(finite, axis=1) - np.fmin.reduce(finite, axis=1)
+        scales = np.repeat(np.where(spread > 0, spread, 1.0), cuts.shape[1] - 1)
+        pieces = rows, cuts[:, :-1].ravel(), cuts[:, 1:].ravel(), scales
+        value, error, size = np.array(_pieces(term, *pieces, np.zeros(found.shape[1])))[:, pending]
+        found[:, pending] = value, error, size
+        again = (error > 100 * TARGET * size) & (error < 1e-2 * size)
+        if not again.any():
+            break
+        chosen = np.repeat(again, cuts.shape[1] - 1)
+        marks = _roughest(term, *(part[chosen] for part in pieces)).reshape(2, -1, cuts.shape[1] - 1)
+        new = np.take_along_axis(marks[0], marks[1].argmax(axis=1)[:, None], axis=1)
+        pending, cuts = pending[again], np.sort(np.hstack([cuts[again], new]), axis=1)
+    return Estimate(*found)
+
+
+def _roughest(
+    term: Term, rows: np.ndarray, low: np.ndarray, high: np.ndarray, scales: np.ndarray
+) -> np.ndarray:
+    """For each piece, the node with the largest fourth difference, and that difference."""
+    axis = np.linspace(-3.2, 3.2, 2049)
+    nodes, shares, _ = _shares(term, rows, low, high, scales, axis)
+    bumps = np.abs(np.diff(shares, 4))
+    return np.array([nodes[np.arange(len(rows)), bumps.argmax(axis=1) + 2], bumps.max(axis=1)])
 
 
 def _pieces(
@@ -63,13 +87,13 @@ def _pieces(
         step, first = 2.0**-level, level == _FIRST_LEVEL
         axis = np.arange(-_REACH, _REACH + step, step)[slice(None) if first else slice(1, None, 2)]
         for part in np.array_split(active, 1 + len(active) * len(axis) // _MOST_NODES):
-            shares, lost = _shares(term, rows[part], low[part], high[part], scales[part], axis)
+            _, shares, lost = _shares(term, rows[part], low[part], high[part], scales[part], axis)
             before = 2 * step * shares[:, ::2].sum(axis=1) if first else value[part]
             value[part] = value[part] / 2 + step * shares.sum(axis=1)
             size[part] = size[part] / 2 + step * np.abs(shares).sum(axis=1)
             error[part] = np.abs(value[part] - before) + lost
         whole = known + np.bincount(rows, size, len(known))
-        active = active[error[active] > TARGET * whole[rows[active]]]
+        active = active[(error[active] > TARGET * whole[rows[active]]) & (error[active] < np.inf)]
         if not len(active):
             break
     return Estimate(*(np.bincount(rows, part, len(known)) for part in (value, error, size)))
@@ -77,8 +101,8 @@ def _pieces(
 
 def _shares(
     term: Term, rows: np.ndarray, low: np.ndarray, high: np.ndarray, scales: np.ndarray, axis: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The integrand times dt/d(axis), and an estimate of the mass where it could not be computed."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The nodes, the integrand times dt/d(axis), and the mass where that could not be computed."""
     low, high, scales = low[:, None], high[:, None], scales[:, None]
     ratio, speed = np.exp(np.pi / 2 * np.sinh(axis)), np.pi / 2 * np.cosh(axis)
     width = high - low
@@ -92,14 +116,19 @@ def _shares(
     masses = term(nodes, rows) * lengths
     valid = np.isfinite(masses)
     masses[~valid] = 0.0
-    border = np.ones_like(valid)
-    border[:, 1:-1] = ~(valid[:, :-2] & valid[:, 2:])
-    lost = np.abs(masses * border).sum(axis=1)
-    # A piece with no value anywhere is NaN, unless it is too short to hold a node of its own.
-    masses[~valid.any(axis=1) & (width[:, 0] > 1e-15 * np.abs(np.fmin(np.abs(low), np.abs(high))[:, 0]))] = (
-        np.nan
-    )
-    return masses * speed, lost
+    # Far out, where it has died away, a formula is often 0/0. What has no value is judged by its neighbours.
+    lost = (np.abs(masses[:, 1:] + masses[:, :-1]) * (valid[:, 1:] != valid[:, :-1])).sum(axis=1)
+    blank = ~(valid & (low < nodes) & (nodes < high)).any(axis=1)
+    blank &= (width > 1e-15 * np.fmin(np.abs(low), np.abs(high)))[:, 0]
+    if blank.any():
+        beside = np.hstack([low - 1e-9 * np.abs(low), high + 1e-9 * np.abs(high)])
+        lost[blank] = np.where(_sizes(term(beside[blank], rows[blank])).any(axis=1), np.inf, 0.0)
+    # Beyond the last node, a power law holds up to a hundred times that node's mass.
+    return nodes, masses * speed, lost + 100 * np.abs(masses[:, [0, -1]]).sum(axis=1)
+
+
+def _sizes(terms: np.ndarray) -> np.ndarray:
+    return np.where(np.isfinite(terms), np.abs(terms), 0.0)
 
 
 def add_up(term: Term, cuts: np.ndarray) -> Estimate:
@@ -120,19 +149,26 @@ def add_up(term: Term, cuts: np.ndarray) -> Estimate:
     counted = np.hstack([head < high[:, None], (tail >= low[:, None] + _WINDOW) & np.isfinite(tail)])
     nodes = np.hstack([head, tail])
     terms = np.where(counted & np.isfinite(nodes), term(nodes, rows), 0.0)
+    invalid, lost = ~np.isfinite(terms), np.zeros(len(rows))
+    if invalid.any():
+        terms[invalid] = 0.0
+        lost = ((_sizes(term(nodes - 1, rows)) + _sizes(term(nodes + 1, rows))) * invalid).sum(axis=1)
     value, size = (np.bincount(rows, part.sum(axis=1), count) for part in (terms, np.abs(terms)))
     long = high - low > 2 * _WINDOW
     between = _stretches(term, rows[long], low[long] + _WINDOW, high[long] - _WINDOW, size)
-    return Estimate(value + between.value, between.error, size + between.size)
+    return Estimate(
+        value + between.value, between.error + np.bincount(rows, lost, count), size + between.size
+    )
 
 
 def _stretches(
     term: Term, rows: np.ndarray, low: np.ndarray, high: np.ndarray, known: np.ndarray
 ) -> Estimate:
     ends = np.stack([low, high], axis=1)[..., None] + np.arange(-2, 2)
-    near = np.where(np.isfinite(ends), term(ends.reshape(-1, 8), rows).reshape(ends.shape), 0.0)
+    near = term(ends.reshape(-1, 8), rows).reshape(ends.shape)
+    near = np.where(np.isfinite(ends) & np.isfinite(near), near, 0.0)
     reach = np.where(np.isfinite(ends), np.abs(ends) + _WINDOW, 0.0)
-    matters = ~((np.abs(near) * reach).max(axis=(1, 2)) <= 1e-20 * known[rows])
+    matters = (np.abs(near) * reach).max(axis=(1, 2)) > 1e-20 * known[rows]
     rows, low, high, near = (part[matters] for part in (rows, low, high, near))
     first, third = (near[..., 2] - near[..., 1]) / 24, np.diff(near, 3)[..., 0] * (17 / 5760)
     scales = np.fmin(np.abs(low), np.abs(high)) + _WINDOW

@@ -73,7 +73,9 @@ class Sampler:
                 f"The distribution needs a value for {', '.join(missing)}. Add to the values given."
             )
         if stray := [str(key) for key in values or () if not by_name({key: None}, names)]:
-            raise DataError(f"The distribution has no {stray[0]}. Give only {', '.join(names) or 'an empty mapping'}.")
+            raise DataError(
+                f"The distribution has no {stray[0]}. Give only {', '.join(names) or 'an empty mapping'}."
+            )
         if self._law.groups:
             labels = np.asarray(found[names[-1]])
             found[names[-1]] = positions(labels.ravel(), names[-1], self._law.groups).reshape(labels.shape)

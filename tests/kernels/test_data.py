@@ -76,6 +76,7 @@ def test_generators_booleans_and_lone_numbers():
     ("model", "data", "message"),
     [
         (NORMAL, [], "empty"),
+        (NORMAL, {3: 10}, "counts as weights="),
         (NORMAL, None, "None"),
         (NORMAL, "1 2 3", "is text"),
         (NORMAL, {1, 2}, "a set"),
@@ -160,6 +161,7 @@ def test_a_row_of_weight_zero_is_absent_but_keeps_its_number():
         ([1, -1], r"weights\[1\]"),
         ([np.nan, 1], r"weights\[0\]"),
         ([0, 0], "zero"),
+        ([1e308, 1e308], "overflow"),
     ],
 )
 def test_bad_weights(weights, message):

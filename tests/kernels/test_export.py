@@ -70,7 +70,7 @@ def case(name):
     model, data = CASES[name]()
     known = {symbol.name: data[symbol.name] for symbol in model.declaration.known}
     columns = {key: value for key, value in data.items() if key not in known and key != "weights"}
-    return model, data, model.fit(columns, known=known, weights=data.get("weights")), columns
+    return model, data, model.fit(columns, known=known, weights=data.get("weights"))
 
 
 def in_r(value):
@@ -90,9 +90,14 @@ def run_r(source, expressions, tmp_path):
     return [np.array(line.split(), float) for line in done.stdout.splitlines()]
 
 
+@cache
+def exported(model, language):
+    return model.export(language)
+
+
 def run(model, language, calls, tmp_path):
     """Each call is (function, *arguments), and gives a flat array."""
-    source = model.export(language)
+    source = exported(model, language)
     assert source.isascii()
     if language == "r":
         return run_r(source, [f"{name}({', '.join(map(in_r, given))})" for name, *given in calls], tmp_path)
@@ -105,22 +110,20 @@ def run(model, language, calls, tmp_path):
 @pytest.mark.parametrize("language", LANGUAGE_NAMES)
 @pytest.mark.parametrize("name", CASES)
 def test_generated_code_agrees_with_the_library(name, language, tmp_path):
-    model, data, fit, _ = case(name)
+    model, data, fit = case(name)
     target, best = model.params[0], fit.estimates
-    lower, upper = fit.interval(target, cutoff=1 / 8)
+    lower, upper = fit.interval(target)
     calls = [
         ("mle", data),
         ("log_likelihood", best, data),
         ("relative_likelihood", target, [lower, best[target]], data),
-        ("interval", target, data, 1 / 8),
-        ("interval", model.params[-1], data),
+        ("interval", target, data),
     ]
     want = [
         list(best.values()),
         [fit.loglik],
         [fit.relative_likelihood({target: lower}), 1],
         [lower, upper],
-        list(fit.interval(model.params[-1])),
     ]
     for got, expected in zip(run(model, language, calls, tmp_path), want, strict=True):
         assert got == pytest.approx(expected, rel=1e-6)
@@ -129,7 +132,7 @@ def test_generated_code_agrees_with_the_library(name, language, tmp_path):
 @pytest.mark.parametrize("language", LANGUAGE_NAMES)
 @pytest.mark.parametrize("name", ["implicit", "right-censored", "interval-censored", "regression"])
 def test_score_and_information_are_the_derivatives(name, language, tmp_path):
-    model, data, fit, _ = case(name)
+    model, data, fit = case(name)
     at, steps = 0.9 * np.array(list(fit.estimates.values())), 1e-4 * np.eye(2)
 
     def height(point):

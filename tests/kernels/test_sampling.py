@@ -102,6 +102,7 @@ def test_each_sample_of_a_joint_model_has_its_own_law():
     ("values", "size", "rng", "message"),
     [
         ({"m": 0}, 1, 0, "value for s"),
+        ({"m": 0, "s": 1, "loc": 3}, 1, 0, "has no loc"),
         ({"m": 0, "s": 0}, 1, 0, "s > 0"),
         ({"m": np.nan, "s": 1}, 1, 0, "finite"),
         ({"m": [0, 1], "s": 1}, 3, 0, r"ends in \(2,\)"),

@@ -54,6 +54,10 @@ def _read_weights(given: Any, rows: int) -> tuple[np.ndarray, np.ndarray | None]
         row = int(np.argmin((weights >= 0) & (weights < np.inf)))
         message = f"Weights are frequencies, but weights[{row}] is {weights[row]:g}."
         raise row_error(row, f"{message} Give finite weights that are not negative.")
+    if most > 1e300 / rows:
+        raise DataError(
+            f"The weights reach {most:g}, and their sum would overflow. Give the actual frequencies."
+        )
     if most == 0:
         raise DataError("Every weight is zero, so there is no data. Give at least one positive weight.")
     if least > 0:

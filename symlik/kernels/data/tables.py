@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -23,12 +24,20 @@ Table = tuple[list[Any], Callable[[Any], Any]]
 def read_table(declaration: Declaration, data: Any, weights: Any) -> tuple[Columns, Any]:
     """Columns of equal length, and the weights, which may have been given as a column's name."""
     if isinstance(data, Sample):
-        return _columns(
-            declaration.columns, as_table(data.columns)
-        ), data.weights if weights is None else weights
+        columns = _columns(declaration.columns, (list(data.columns), data.columns.__getitem__))
+        return columns, data.weights if weights is None else weights
     table = as_table(data)
     if declaration.groups and not (table and _find(declaration.columns[-1].name, table[0]) is not None):
         return _stacked(declaration, _by_group(declaration, data, table, "data"), weights)
+    if (
+        isinstance(data, Mapping)
+        and data
+        and all(isinstance(part, Real) for pair in data.items() for part in pair)
+    ):
+        raise DataError(
+            "The data maps numbers to numbers, like a table of frequencies. Give the values as the data, and "
+            "their counts as weights=."
+        )
     if isinstance(weights, str):
         if table is None or weights not in table[0]:
             raise DataError(
@@ -76,8 +85,7 @@ def _find(name: str, available: list[Any]) -> Any:
     return next((other for other in available if canonical_name(str(other).strip()) == key), None)
 
 
-def _columns(symbols: Sequence[Symbol], table: Table | None, groups: tuple[str, ...] = ()) -> Columns:
-    assert table is not None
+def _columns(symbols: Sequence[Symbol], table: Table, groups: tuple[str, ...] = ()) -> Columns:
     available, fetch = table
     found = {}
     for symbol in symbols:

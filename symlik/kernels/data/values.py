@@ -20,7 +20,8 @@ def by_name(values: Mapping[Any, Any] | None, names: Iterable[str]) -> dict[str,
     if values is None:
         return {}
     if not hasattr(values, "items"):
-        raise DataError(f"Values are given by name, as in {{'theta': 2}}, not as {type(values).__name__}.")
+        example = ", ".join(f"{name!r}: ..." for name in names) or "name: ..."
+        raise DataError(f"Values are given by name, as in {{{example}}}, not as {type(values).__name__}.")
     keyed = {canonical_name(str(key)): value for key, value in values.items()}
     if len(keyed) < len(values):
         raise DataError(f"Two of {', '.join(map(str, values))} spell the same name. Give it once.")
