@@ -92,7 +92,7 @@ class Inference:
         if not suits_newton(optimum):
             return None
         if target.position is not None:
-            return newton_interval(optimum, target.position, drop)
+            return newton_interval(optimum, target.position, drop, lambda: self.standard_error(target))
         if any(j in optimum.held for j in target.involves):
             return None
         return function_interval(optimum, self.function(target), drop, self.standard_error(target))

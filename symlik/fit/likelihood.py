@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from operator import add
 from typing import Any
 
@@ -81,7 +81,7 @@ class Likelihood:
         model, rows = self.model, self.rows
         constants = [*self.constants, *self.extremes]
         batch = rows.batch if rows else ()
-        ranges = [Range(*limits) for limits in model.domain.limits(constants)]
+        ranges = _ranges(model.domain, constants) if constants else _fixed_ranges(model.domain)
         walls = (
             _Walls(model.domain, constants, rows if model.domain.row_walls else None)
             if model.domain.has_walls
@@ -122,6 +122,9 @@ class Likelihood:
         assert self.rows is not None or not self.model.needs_rows
         rows = self.rows or Table.of(Block([np.zeros(1)] * len(self.model.columns), None))
         found = np.hstack(rows.fold(partial(_block_kinks, self.model.kinks[position], self.constants), add))
+        if position in self.model.roughness.jumps:
+            # A jump is highest on one side, and may only be approached there.
+            found = np.outer(found, 1 + 4 * lanes.EPSILON * np.array([-1, 0, 1]))
         return np.unique(found[np.isfinite(found)])
 
     def summary(self) -> Summary:
@@ -151,6 +154,15 @@ class _Sketch:
 
 def _block_kinks(kinks: Any, constants: Sequence[Any], block: Block) -> list[np.ndarray]:
     return kinks(*constants, *block.columns)
+
+
+def _ranges(domain: Domain, constants: Sequence[Any]) -> list[Range]:
+    return [Range(*limits) for limits in domain.limits(constants)]
+
+
+@lru_cache(maxsize=256)
+def _fixed_ranges(domain: Domain) -> list[Range]:
+    return _ranges(domain, ())
 
 
 def _in_range(kernel: Kernel, moments: Sequence[Moments]) -> bool:

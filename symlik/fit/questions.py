@@ -69,6 +69,8 @@ def one_sided(
 
 
 def declared_range(likelihood: Likelihood, target: Target) -> Range:
+    if target.position is None:
+        return Range(*target.bounds)
     return Range(*likelihood.model.domain.space(likelihood.constants, target.position))
 
 
@@ -107,10 +109,15 @@ def log_relative_likelihood(inference: Inference, targets: Targets, values: Any)
     return np.minimum(excess, 0.0) if np.ndim(excess) else min(excess, 0.0)
 
 
-def test(inference: Inference, regularity: Regularity, targets: Targets, null: Mapping[Any, Any]) -> Test:
+def read_null(targets: Targets, null: Mapping[Any, Any]) -> dict[Target, np.ndarray]:
     flat, shape = read_values(targets, null)
     if shape:
         raise DataError("A test takes one number for each target. For a grid, use relative_likelihood.")
+    return flat
+
+
+def test(inference: Inference, regularity: Regularity, targets: Targets, null: Mapping[Any, Any]) -> Test:
+    flat = read_null(targets, null)
     likelihood = inference.likelihood
     df = sum(regularity.degrees(likelihood, inference.optimum, target) for target in flat)
     for target, (value,) in flat.items():
@@ -121,11 +128,15 @@ def test(inference: Inference, regularity: Regularity, targets: Targets, null: M
     return Test(values, statistic, float(chdtrc(df, statistic)), df, kind)
 
 
-def check_interior(span: Range, target: Target, value: float) -> None:
+def check_inside(span: Range, target: Target, value: float) -> None:
     if not span.contains(value):
         raise DataError(
             f"{target.name} = {value:g} is outside the parameter space. Test a value that it can take."
         )
+
+
+def check_interior(span: Range, target: Target, value: float) -> None:
+    check_inside(span, target, value)
     if value in (span.limit(-1), span.limit(1)):
         raise NotRegularError(
             f"{target.name} = {value:g} is on the edge of the parameter space, where χ² does not calibrate the "

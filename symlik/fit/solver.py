@@ -41,8 +41,10 @@ class Solver:
         self._lowered = [
             None if expr is None or model.needs_rows else from_moments(expr, model) for expr in exprs
         ]
-        self.single_mode = self.mle.single_mode
         self.proved = all(estimator.proved and estimator.expr is not None for estimator in self.estimators)
+        # A closed form at a kink is a quantile, which maximises a concave function.
+        quantile = self.proved and {e.kind for e in self.estimators} - {"interior"} == {"kink"}
+        self.single_mode = mle.single_mode or quantile
         self._boundaries = [j for j, e in enumerate(self.estimators) if e.kind == "boundary" and e.proved]
         self._denial = next((e for e in self.estimators if e.kind in ("unbounded", "unidentified")), None)
 

@@ -105,7 +105,7 @@ def _row(line: Line) -> tuple[Any, ...]:
     pieces = line.region.pieces if line.region else []
     digits = digits_for(line.estimate, *(end for piece in pieces for end in piece))
     return (
-        line.target.expr,
+        line.target.label,
         number(line.estimate, digits),
         number(line.se, 4),
         pieces_text(pieces, digits) or "–",

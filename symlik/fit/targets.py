@@ -19,6 +19,14 @@ class Target:
     position: int | None
     """Among the parameters, if it is one."""
     involves: tuple[int, ...]
+    bounds: tuple[float | None, float | None] = (None, None)
+    """Of a function, where they are known."""
+    by_name: bool = False
+    """Whether it was spelt with a word such as median, and so is shown as it was typed."""
+
+    @property
+    def label(self) -> str | Expr:
+        return self.name if self.by_name else self.expr
 
 
 class Targets:
@@ -53,7 +61,10 @@ class Targets:
 
     def _parse(self, given: Any) -> Target:
         params = self._declaration.params
-        expr = read_expression(self._declaration, given)
+        from symlik.fit.features import read_features  # It loads the sampler and the rules for means.
+
+        feature = read_features(self._declaration, given) if isinstance(given, str) else None
+        expr = feature.expr if feature else read_expression(self._declaration, given)
         if expr in params:
             return self.parameters[params.index(expr)]
         if columns := sorted(s.name for s in expr.free_symbols - {*params, *self._declaration.known}):
@@ -63,4 +74,4 @@ class Targets:
         involves = tuple(j for j, param in enumerate(params) if param in expr.free_symbols)
         if not involves:
             raise DeclarationError(f"{given} involves no parameter. Use {', '.join(p.name for p in params)}.")
-        return Target(str(given), expr, None, involves)
+        return Target(str(given), expr, None, involves, *((feature.bounds, True) if feature else ()))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +10,12 @@ import numpy as np
 from symlik.infer import lanes
 from symlik.infer.climb import climb
 from symlik.infer.ends import MOST_NOISE, Crossing, cross, first_guess
-from symlik.infer.lanes import ONE, Lane, Vector
+from symlik.infer.lanes import EPSILON, ONE, ZERO, Lane, Vector
 from symlik.infer.objectives import Tethered
 from symlik.infer.optimum import Optimum
 from symlik.infer.profile import STIFFNESS
 from symlik.infer.quadratic import moved
+from symlik.infer.starts import scales_of
 from symlik.infer.surface import Function
 
 
@@ -26,13 +27,19 @@ class Ends(NamedTuple):
     verified: Lane
 
 
-def newton_interval(optimum: Optimum, position: int, drop: Lane) -> Ends:
+def newton_interval(optimum: Optimum, position: int, drop: Lane, error: Callable[[], Lane]) -> Ends:
+    """`error` gives the standard error, which is asked for only where there is no curvature to go by."""
     surface, summit = optimum.surface, optimum.summit
     order = [j for j in optimum.free if j != position] + [position]
     level = summit.value - drop
-    if position in optimum.held:
+    if optimum.held.get(position):
         return _from_bound(optimum, order, drop)
-    guess = first_guess(surface, summit.theta, summit.expansion, order, drop)
+    if position in optimum.held:
+        span = surface.ranges[position]
+        scale = span.stretch(summit.theta[position])[0] if span.bounded else ONE
+        guess = [*[ZERO] * (len(order) - 1), error() * np.sqrt(2 * drop) / scale]
+    else:
+        guess = first_guess(surface, summit.theta, summit.expansion, order, drop)
     upper = cross(surface, moved(summit.theta, surface.ranges, order, guess, ONE), order, 1, level, guess[-1])
     # The skewness that the first end showed moves the other end the same way.
     skew = abs(upper.travel[-1]) / guess[-1]
@@ -86,8 +93,8 @@ def _function_end(optimum: Optimum, function: Function, drop: Lane, reach: Lane)
         aim = aim + reach * np.clip(step / reach, -0.4, 1.0)
     ratio = (position - centre) / reach
     verified = close & summit.settled & (ratio > 0.4) & (ratio < 2.5) & (noise < MOST_NOISE)
-    for j, bound in optimum.held.items():
-        verified = verified & (bound * summit.expansion[2 + j] > 0)
+    for j in optimum.held:
+        verified = verified & _still_held(optimum, theta, summit.expansion[2:], j)
     return position + step, theta, verified & _inside(optimum, theta)
 
 
@@ -105,11 +112,25 @@ def _inside(optimum: Optimum, theta: Vector) -> Lane:
 def _stands(optimum: Optimum, crossing: Crossing, position: int, side: int) -> Lane:
     """Whether an end is on its own side, and the parameters held on bounds still belong there."""
     verified = crossing.verified & (side * (crossing.theta[position] - optimum.summit.theta[position]) > 0)
-    for j, bound in optimum.held.items():
+    for j in optimum.held:
         if j != position:
-            verified = verified & (bound * crossing.gradient[j] > 0)
+            verified = verified & _still_held(optimum, crossing.theta, crossing.gradient, j)
     return verified
 
 
+def _still_held(optimum: Optimum, theta: Vector, gradient: Vector, position: int) -> Lane:
+    """On a bound the slope must press against it. At a kink it must lead back from both sides."""
+    if optimum.held[position]:
+        return optimum.held[position] * gradient[position] > 0
+    surface, held = optimum.surface, np.True_
+    spread = scales_of(surface.landmarks()[0])[1]
+    for side in (-1, 1):
+        beside = theta[position] + side * (8 * EPSILON * abs(theta[position]) + 1e-14 * spread)
+        slope = surface.objective.expand(lanes.replaced(theta, position, beside))[2 + position]
+        held = held & (side * slope * spread < 1e-9)
+    return held
+
+
 def suits_newton(optimum: Optimum) -> bool:
-    return optimum.tame and not optimum.surface.rough and all(optimum.held.values())
+    surface = optimum.surface
+    return optimum.tame and not surface.integers and (surface.single_mode or not surface.kinks)

@@ -90,8 +90,8 @@ def first_step(surface: Surface, summit: Summit, position: int) -> float:
 
 def _reaches(surface: Surface, summit: Summit, position: int) -> dict[int, End]:
     """Deep in a limit the profile is flat both ways for a while. Only the way back leads to a fall."""
-    ends = {side: _reach(surface, summit, position, side, 0.06) for side in (-1, 1)}
     span, value = surface.ranges[position], summit.theta[position]
+    ends = {side: _reach(surface, summit, position, side, 0.06 if span.bounded else 0.25) for side in (-1, 1)}
     back = 1 if span.distance(span.clamp(value), plainest_value(span)) > 0 else -1
     for side in (back, -back):
         if all(end.kind != "crossing" for end in ends.values()):
@@ -112,6 +112,20 @@ def _reach(surface: Surface, summit: Summit, position: int, side: int, patience:
     )
 
 
+def _is_ridge(surface: Surface, summit: Summit, position: int, ends: dict[tuple[int, int], End]) -> bool:
+    """Whether the profile is exactly flat up to a bound, and not rising to it: its fall begins close by."""
+    span = surface.ranges[position]
+    ways = sorted((ends[position, side] for side in (-1, 1)), key=lambda end: end.kind == "crossing")
+    if [end.kind for end in ways] != ["edge", "crossing"] or position in (*surface.moving, *surface.rough):
+        return False
+    near = abs(span.distance(summit.theta[position], ways[1].position)) < 4
+    return bool(
+        near
+        and ways[1].point.noise < 1e-7
+        and abs(ways[0].point.value - summit.value) < 1e-13 + 4 * summit.noise
+    )
+
+
 def _describe(
     surface: Surface,
     summit: Summit,
@@ -126,7 +140,7 @@ def _describe(
     for j in {j for j, _ in ends}:
         open_sides = [side for side in (-1, 1) if ends[j, side].kind != "crossing"]
         confined = j in surface.moving and all(ends[j, side].kind != "infinite" for side in (-1, 1))
-        if len(open_sides) == 2 and not confined:
+        if (len(open_sides) == 2 and not confined) or _is_ridge(surface, summit, j, ends):
             loose.append(j)
         elif len(open_sides) == 1 and not (j in surface.integers and ends[j, open_sides[0]].kind == "edge"):
             estimates[j] = ends[j, open_sides[0]].position

@@ -20,6 +20,7 @@ from symlik.infer.optimum import FEW_ROWS, Optimum
 from symlik.infer.profile import FunctionProfile, ParameterProfile, Point, Profile
 from symlik.infer.settle import Lattice, settle
 from symlik.infer.surface import Function, Landscape, hessian_of
+from symlik.infer.survey import other_peaks
 from symlik.infer.walk import End, bracket, walk
 
 BETTER = 1e-6
@@ -42,7 +43,11 @@ def find_region(
         profile = FunctionProfile(surface, target, surface.everything)
     peak = standing(surface, optimum.summit.theta)._replace(sharp=optimum.summit.sharp)
     tracer = _Tracer(landscape, optimum, profile, peak, peak.value - drop)
-    seeds = [profile.point(mode) for mode in (peak, *optimum.modes)]
+    modes = [peak, *optimum.modes]
+    # Peaks of equal height on an edge or a kink count as one mode, but each may have a piece of its own.
+    if isinstance(target, int) and not optimum.local and surface.rows <= 4 * FEW_ROWS:
+        modes += [*other_peaks(landscape, surface, target, modes)]
+    seeds = [profile.point(mode) for mode in modes]
     seeds = [seed for seed in seeds + tracer.kink_peaks(seeds[0]) if tracer.is_inside(seed)]
     extras = [profile.point(standing(surface, theta)) for theta in hints]
     extras = [e._replace(value=max(e.value, tracer.level)) for e in extras if tracer.is_inside(e, 1e-6)]

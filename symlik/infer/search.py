@@ -16,6 +16,7 @@ from symlik.infer.profile import ParameterProfile
 from symlik.infer.settle import settle
 from symlik.infer.starts import plainest_value
 from symlik.infer.surface import Landscape, Surface
+from symlik.infer.survey import other_peaks
 from symlik.infer.walls import admit
 
 MOST_MODES = 8
@@ -63,6 +64,9 @@ def find_modes(landscape: Landscape, hints: Sequence[Vector] = (), sharp_only: b
     candidates = distinct(coarse, found, sharp_only)
     if candidates and candidates[0].sharp and not (surface.single_mode or surface.rough or sharp_only):
         candidates += _far_modes(coarse, candidates[0])
+    for j in surface.everything if candidates and not sharp_only else ():
+        peaks = other_peaks(landscape, coarse, j, candidates)
+        candidates += [peak for peak in peaks if peak.value > candidates[0].value - DEPTH]
     if coarse is not surface and not (candidates and candidates[0].sharp):
         # What the few rows lack, such as a rare kind of row, the whole sample may have.
         candidates += distinct(surface, explore(surface, scatter(coarse, 2), surface.everything))[:1]

@@ -90,7 +90,7 @@ def _opaque(expr: Basic) -> Callable[..., Any]:
 
 
 def _opaque_value(mp: Any, expr: Basic, values: Sequence[Any]) -> Any:
-    if any(math.isnan(value) for value in values):
+    if not all(math.isfinite(value) for value in values):
         return mp.nan
     point = {
         symbol: Float(value, mp.dps) for symbol, value in zip(ordered_symbols(expr), values, strict=True)

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sympy import Add, Basic, Dummy, Expr, Integral, Mul, Rational, S, Sum, Symbol
+from sympy import Add, Basic, Dummy, Expr, Integral, Max, Mul, Rational, S, Sum, Symbol
 
 from symlik.kernels.codegen import Compiled, compile_mpmath, compile_stage
 from symlik.kernels.likelihood.layout import Layout, Part
@@ -20,7 +20,7 @@ from symlik.kernels.likelihood.moments import Moments, Power, ones
 from symlik.kernels.likelihood.polynomials import Polynomial, RowAlgebra, about_centres, derivative
 from symlik.kernels.likelihood.table import Block
 from symlik.kernels.program import Program, outruns
-from symlik.kernels.special.functions import Magnitude
+from symlik.kernels.special.functions import Exp, Expit, Log1p, Magnitude, Sign, Softplus, Times
 from symlik.kernels.special.shaped import Shaped
 
 EPSILON = Rational(1, 2**52)
@@ -49,6 +49,25 @@ def _magnitude(expr: Expr) -> Expr:
     return Magnitude(expr)
 
 
+def _sharing_exponentials(expr: Expr) -> Expr:
+    """softplus(u), expit(u) and expit(-u) from the one exponential exp(-|u|), which is most of their cost."""
+
+    def small(u: Expr) -> Expr:
+        return Exp(-Magnitude(-u if u.could_extract_minus_sign() else u))
+
+    def expit(u: Expr) -> Expr:
+        return Max(small(u), Sign(u), evaluate=False) / (1 + small(u))
+
+    if any(outruns(factor, Mul.make_args(expr)) for factor in Mul.make_args(expr)):
+        return expr
+    forms = {
+        node: Max(node.args[0], 0, evaluate=False) + Log1p(small(node.args[0]))
+        for node in expr.atoms(Softplus)
+    }
+    forms |= {node: expit(node.args[0]) for node in expr.atoms(Expit)}
+    return expr.xreplace(forms)
+
+
 class RowPass:
     """The totals of some monomials over a block, each as one dot product."""
 
@@ -62,9 +81,12 @@ class RowPass:
         ]
         self._weighted = {left for left, right in self._pairs if right >= 0}
 
-    def __call__(self, scalars: Sequence[Any], block: Block, flat: bool) -> list[Any]:
+    def flat(self, scalars: Sequence[Any], block: Block) -> list[Any]:
+        """For one value of the parameters, where the plain dot product is the quickest."""
+        return self(scalars, block, np.ndarray.dot)
+
+    def __call__(self, scalars: Sequence[Any], block: Block, dot: Any = np.vecdot) -> list[Any]:
         factors, weights = self._run(*scalars, *block.columns), block.weights
-        dot = np.ndarray.dot if flat else np.vecdot
         factors.append(ones(block.columns[0].shape[-1]) if weights is None else weights)
         if weights is None:
             return [dot(factors[left], factors[right]) for left, right in self._pairs]
@@ -92,14 +114,21 @@ class PartKernel:
         ]
         by_row = [summed(polynomial, {(): self.sums[()], **self.totals}) for polynomial in rows]
         self.outputs = [summed(a, self.sums) + b for a, b in zip(reduced, by_row, strict=True)]
-        self.magnitudes = _magnitude(summed(reduced[0], self.sums)), _magnitude(by_row[0])
+        self.magnitudes: tuple[Expr, ...] = _magnitude(summed(reduced[0], self.sums)), _magnitude(by_row[0])
+        if part.guard is not S.true:
+            # A part with no rows adds nothing, even where its formula is infinite.
+            present = Sign(self.sums[()])
+            self.outputs = [Times(present, output) for output in self.outputs]
+            self.magnitudes = tuple(Times(present, magnitude) for magnitude in self.magnitudes)
         self._statistics = compile_plain([*constants, *columns], part.statistics)
         self._guard = None if part.guard is S.true else compile_plain([*constants, *columns], [part.guard])
         if self.totals:
             self._compile_rows()
 
     def _compile_rows(self) -> None:
-        halves = [self._halves(factors) for factors in self.monomials]
+        halves = [
+            [_sharing_exponentials(half) for half in self._halves(factors)] for factors in self.monomials
+        ]
         scalars = [*self.params, *self.constants]
         program = Program(
             [self.params, self.constants, self.columns], [half for pair in halves for half in pair]

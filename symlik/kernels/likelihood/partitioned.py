@@ -40,7 +40,7 @@ def _call(task: _Task, *arguments: Any) -> Any:
 
 
 def kept(parts: Sequence[Any]) -> Sequence[Any]:
-    """On a cluster the workers hold them. A local scheduler would hold all of them here, so it reads again."""
+    """On a cluster the workers hold them. A local scheduler would gather them, so it reads again."""
     scheduler = dask.base.get_scheduler()
     return dask.persist(*parts) if hasattr(getattr(scheduler, "__self__", None), "scheduler_info") else parts
 

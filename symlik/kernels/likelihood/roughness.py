@@ -31,12 +31,13 @@ from symlik.algebra.factoring import factors_of, vanishes
 from symlik.algebra.isolation import isolate
 from symlik.algebra.signs import Facts
 from symlik.derive.normal_form import NormalForm
+from symlik.kernels.likelihood.folds import may_fold
 
 
 class Roughness:
     def __init__(self, form: NormalForm) -> None:
         self._expr, self._params = form.log_density, set(form.declaration.params)
-        self._columns = set(form.declaration.columns)
+        self._form, self._columns = form, set(form.declaration.columns)
         self.kinks: dict[int, list[Expr]] = {}
         """By position: expressions in a row, at whose values the parameter meets a kink or a jump."""
         self._creases: set[Expr] = set()
@@ -84,7 +85,7 @@ class Roughness:
 
     @cached_property
     def doubtful(self) -> bool:
-        """A sum of bumps under a logarithm, as in a mixture, or a wave in the parameters."""
+        """A sum of bumps under a logarithm, as in a mixture, or a wave or a fold in the parameters."""
 
         def mixed(expr: Expr) -> bool:
             return bool(expr.free_symbols & self._params and expr.free_symbols & self._columns)
@@ -98,7 +99,7 @@ class Roughness:
             return max(map(sum, curved), default=0)
 
         waves = any(node.free_symbols & self._params for node in self._expr.atoms(sin, cos, tan))
-        return waves or any(bumps(node.args[0]) > 1 for node in self._expr.atoms(log))
+        return waves or any(bumps(node.args[0]) > 1 for node in self._expr.atoms(log)) or may_fold(self._form)
 
 
 def _is_continuous(node: Expr, switch: Expr, param: Symbol, root: Expr) -> bool:

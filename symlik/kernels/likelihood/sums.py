@@ -67,10 +67,8 @@ class BoundSum:
     def totals(self, theta: Sequence[Any], full: int) -> list[Any]:
         scalars, totals = [*theta, *self.constants], []
         for part, table in zip(self.kernel.row_parts, self.tables, strict=True):
-            if type(theta[0]) is ndarray:
-                totals += table.fold(partial(_lane_totals, part.passes[full], scalars), add_each)
-            else:
-                totals += table.fold(partial(part.passes[full], scalars, flat=True), add_each)
+            work = _lane_totals if type(theta[0]) is ndarray else RowPass.flat
+            totals += table.fold(partial(work, part.passes[full], scalars), add_each)
         return totals
 
     def take(self, lanes: Any) -> BoundSum:
@@ -94,11 +92,11 @@ def _lane_totals(row_pass: RowPass, scalars: Sequence[Any], block: Block) -> lis
     count, batched = len(scalars[0]), block.columns[0].ndim > 1
     step = max(1, 3 * BLOCK // (2 * max(block.size, 1)))
     if count <= step and not batched:
-        return row_pass(take(scalars, (slice(None), None)), block, False)
+        return row_pass(take(scalars, (slice(None), None)), block)
     totals = None
     for start in range(0, count, step):
         lanes = slice(start, start + step)
-        found = row_pass(take(scalars, (lanes, None)), block.at(lanes) if batched else block, False)
+        found = row_pass(take(scalars, (lanes, None)), block.at(lanes) if batched else block)
         totals = np.empty((len(found), count)) if totals is None else totals
         for row, entry in zip(totals, found, strict=True):
             row[lanes] = entry

@@ -48,16 +48,23 @@ def log_probability(own: Any, complement: Any, far_tail: Any, *arguments: Any) -
     return value
 
 
+def log_gamma_factor(a: Any, x: Any) -> Any:
+    """log(x^a exp(-x) / Γ(a)). For large a, by Stirling's series, so that its terms do not cancel."""
+    r = (x - a) / a
+    large = a * (np.log1p(r) - r) + 0.5 * np.log(a / (2 * np.pi)) - 1 / (12 * a)
+    return np.where((a > 1e4) & (np.abs(r) < 0.5), large, a * np.log(x) - x - special.gammaln(a))
+
+
 def far_gamma_lower(a: Any, x: Any) -> Any:
     """log P(a, x) for x well below a (DLMF 8.9.1)."""
     fraction = continued_fraction(a, lambda k: (-(a + k // 2) * x if k % 2 else k // 2 * x, a + k))
-    return a * np.log(x) - x - special.gammaln(a) - np.log(fraction)
+    return log_gamma_factor(a, x) - np.log(fraction)
 
 
 def far_gamma_upper(a: Any, x: Any) -> Any:
     """log Q(a, x) for x well above a (Legendre's continued fraction)."""
     fraction = continued_fraction(x + 1 - a, lambda k: (k * (a - k), x + 2 * k + 1 - a))
-    return a * np.log(x) - x - special.gammaln(a) - np.log(fraction)
+    return log_gamma_factor(a, x) - np.log(fraction)
 
 
 def far_beta_lower(a: Any, b: Any, x: Any) -> Any:
@@ -76,6 +83,15 @@ def far_beta_upper(a: Any, b: Any, x: Any) -> Any:
     return far_beta_lower(b, a, 1 - x)
 
 
+def gamma_lower(a: Any, x: Any) -> Any:
+    """P(a, x). SciPy's series stops too soon where a is large and x over four deviations below it."""
+    probability = np.array(special.gammainc(a, x))
+    short = (a > 1e5) & (probability < 2e-5) & (probability > 0)
+    if short.any():
+        probability[short] = np.exp(far_gamma_lower(*(part[short] for part in np.broadcast_arrays(a, x))))
+    return probability
+
+
 def beta_upper(a: Any, b: Any, x: Any) -> Any:
     """1 - I(a, b, x). SciPy's own complement is slow, and is needed only where 1 - x loses digits."""
     return special.betainc(b, a, 1 - x) if np.all(x > 1e-3) else special.betaincc(a, b, x)
@@ -83,12 +99,12 @@ def beta_upper(a: Any, b: Any, x: Any) -> Any:
 
 def log_gamma_lower(a: Any, x: Any) -> Any:
     """The logarithm of the regularised lower incomplete gamma function."""
-    return log_probability(special.gammainc, special.gammaincc, far_gamma_lower, a, x)
+    return log_probability(gamma_lower, special.gammaincc, far_gamma_lower, a, x)
 
 
 def log_gamma_upper(a: Any, x: Any) -> Any:
     """The logarithm of the regularised upper incomplete gamma function."""
-    return log_probability(special.gammaincc, special.gammainc, far_gamma_upper, a, x)
+    return log_probability(special.gammaincc, gamma_lower, far_gamma_upper, a, x)
 
 
 def log_beta_lower(a: Any, b: Any, x: Any) -> Any:

@@ -141,7 +141,7 @@ def _log_of_sum(total: Expr) -> Expr:
         return difference
     if len(parts) == 2:
         (c, a), (d, b) = sorted(parts, key=lambda part: part[1] != 0)
-        if c.is_positive and d.is_positive and (c.is_number or d.is_number):
+        if a == 0 and c.is_positive and d.is_positive and (c.is_number or d.is_number):
             return log_of(c) + a + Softplus(b - a + log_of(d) - log_of(c))
         if c == 1 and a == 0:
             return Log1p(total - 1)

@@ -1,0 +1,59 @@
+"""With one or two parameters there is no need to trust to starting points: look along the whole profile."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from symlik.infer import lanes, starts
+from symlik.infer.climb import Summit, climb
+from symlik.infer.ranges import Range
+from symlik.infer.surface import Landscape, Surface
+from symlik.infer.walls import admit, ascend
+
+MOST_PEAKS = 4
+POINTS = {1: 201, 2: 41}
+"""By the number of parameters."""
+
+
+def other_peaks(
+    landscape: Landscape, surface: Surface, position: int, known: Sequence[Summit]
+) -> Iterator[Summit]:
+    """The local maxima of a parameter's profile that are not among those `known`, of which the first is best."""
+    size = len(surface.ranges)
+    irregular = size == 1 or landscape.doubtful or surface.moving or surface.walls
+    if surface.single_mode or size not in POINTS or not irregular or position in surface.integers:
+        return
+    span, others = (
+        surface.ranges[position],
+        [j for j in surface.everything if j not in (position, *surface.rough)],
+    )
+    grid = _grid(surface, position, known[0].theta[position], POINTS[size])
+    theta = lanes.replaced(known[0].theta, position, grid)
+    found = climb(surface, admit(surface, theta, others) if others else theta, others, limit=25)
+    padded = [span.low, *grid, span.high]
+    for k in _peaks(found)[: MOST_PEAKS + len(known)]:
+        around = Range(padded[k], padded[k + 2])
+        if not any(around.contains(summit.theta[position]) for summit in known):
+            free = sorted([position, *others])
+            yield ascend(surface.confined(position, around), lanes.take(found.theta, k), free)
+
+
+def _grid(surface: Surface, position: int, best: float, count: int) -> np.ndarray:
+    """Dense among plain values, thinning out over many orders of magnitude, and with the best one's mirror."""
+    span, line = surface.ranges[position], np.linspace(-1, 1, count)
+    if span.bounded:
+        spread = span.move(starts.plainest_value(span), np.sinh(3.3 * line))
+    else:
+        spread = np.sinh(7 * line) * max(abs(best), 1e-2) / 4
+    return np.unique(span.clamp(np.append(spread, [best, -best])))
+
+
+def _peaks(found: Summit) -> np.ndarray:
+    """Lanes that stand clear of a neighbour and below neither, highest first."""
+    values, margin = np.fmax(found.value, -np.inf), 1e-6 + 2 * found.noise
+    padded = np.pad(values, 1, constant_values=-np.inf)
+    sides = np.sort([padded[:-2], padded[2:]], axis=0)
+    peaks = np.flatnonzero((values >= sides[1]) & (values - margin > sides[0]))
+    return peaks[np.argsort(-values[peaks])]
