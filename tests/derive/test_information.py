@@ -157,3 +157,13 @@ def test_observed_information_through_an_incomplete_beta_function():
 def test_symmetry_does_not_give_a_mean_that_does_not_exist():
     model = sl.family("cauchy")
     assert Expectations(model._derivation.form).means([model.symbols["x"]]) == {}
+
+
+def test_the_bound_survives_an_awkward_reparametrisation():
+    plain = sl.family("zero_inflated_poisson")
+    model = plain.substitute({"lambda": "t + 1/t"}, params="t > 0")
+    found = model.evaluate(model.cramer_rao_bound("t"), None, {"omega": 0.3, "t": 2, "n": 1})
+    # Only the positive counts speak of lambda; they are zero-truncated Poisson.
+    rate = 2.5
+    information = 0.7 * (1 - math.exp(-rate) * (1 + rate)) / (rate * (1 - math.exp(-rate)))
+    assert found == pytest.approx(1 / information / 0.75**2)

@@ -117,8 +117,12 @@ def _inverse(information: ImmutableMatrix) -> Matrix:
                 f"The bound needs the inverse of a full {len(block)} by {len(block)} matrix, which has no "
                 "useful formula. Evaluate fisher_information and invert the numbers."
             )
-        own = information.extract(block, block)
-        determinant = own.det(method="laplace")
+        # SymPy's determinant cancels fractions, which can take minutes, so it sees only letters.
+        entries = information.extract(block, block)
+        letters = {entry: Dummy() for entry in entries if entry != 0}
+        own = entries.applyfunc(lambda entry, letters=letters: letters.get(entry, entry))
+        written = {letter: entry for entry, letter in letters.items()}
+        determinant = own.det(method="laplace").xreplace(written)
         if _is_zero(determinant):
             raise NotIdentifiedError(
                 "The Fisher information is singular: the data cannot tell some parameter values apart. "
@@ -126,7 +130,7 @@ def _inverse(information: ImmutableMatrix) -> Matrix:
             )
         for j, row in enumerate(block):
             for k, column in enumerate(block):
-                inverse[row, column] = own.cofactor(k, j, method="laplace") / determinant
+                inverse[row, column] = own.cofactor(k, j, method="laplace").xreplace(written) / determinant
     return inverse
 
 

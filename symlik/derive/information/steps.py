@@ -7,6 +7,7 @@ from itertools import groupby
 
 from sympy import Add, Eq, Expr, ImmutableMatrix, Integral, Sum, Symbol, log
 
+from symlik.algebra.gate import attempt
 from symlik.declare.declaration import Declaration
 from symlik.derive.canonical.cells import table_values
 from symlik.derive.information.expectation import Method, row_forms
@@ -44,7 +45,7 @@ def information_blocks(form: NormalForm) -> tuple[Block, ...]:
     if reason := irregularity(form):
         return (say("There is no Fisher information, and no Cramér-Rao bound: {}.", reason),)
     law, matrix = form.declaration, fisher_information(form)
-    blocks = [] if law.groups else list(_of_a_row(row_forms(form)[0]))
+    blocks = [] if law.groups else attempt(lambda: list(_of_a_row(row_forms(form)[0])), 1) or []
     is_open = any(part.variables != [law.sample.index] for part in matrix.atoms(Integral, Sum))
     if max(map(size, matrix)) > (LONGEST_OPEN_ENTRY if is_open else LONGEST_ENTRY):
         found = "No closed form is found" if is_open else "The closed form is too long to print"
