@@ -32,6 +32,8 @@ class SingleMode:
 def single_mode(problem: Problem) -> SingleMode | None:
     if any(param.is_integer for param in problem.params) and len(problem.params) > 1:
         return None
+    if len(problem.params) == 1 and not problem.lines[problem.params[0]].is_bounded_plainly:
+        return None  # A gap in the feasible values may hold the peak, and leave a mode on each side.
     for proof in (_natural_parameters, _one_sign_change, _concave_profile, _concave_rows):
         if found := proof(problem):
             return found
@@ -100,7 +102,7 @@ def _one_sign_change(problem: Problem) -> SingleMode | None:
 def _concave_profile(problem: Problem) -> SingleMode | None:
     """The score, or the score times a power of a positive parameter, is decreasing."""
     line = problem.lines[problem.params[0]]
-    if len(problem.params) > 1 or not line.is_smooth or not line.is_bounded_plainly:
+    if len(problem.params) > 1 or not line.is_smooth:
         return None
     if problem.row.has(Average):
         return None  # Products of means are beyond the prover; an earlier stage may do.

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Set
 
-from sympy import Basic, Expr, Symbol
+from sympy import Basic, Expr, Symbol, default_sort_key
 
+from symlik.derive.likelihood import size
 from symlik.derive.normal_form import NormalForm
 
 
@@ -14,9 +15,10 @@ def may_fold(form: NormalForm) -> bool:
     law = form.declaration
     sources = (form.log_density, *(edge.bound for edge in form.edges), *(c.gap for c in form.tangled_support))
     parts = {part for source in sources for part in _coefficients(source, set(law.columns))}
+    ordered = sorted(parts, key=lambda part: (size(part), default_sort_key(part)))
     return not all(
         param in parts
-        or any(form.facts.sign(part.diff(param)).strict for part in parts if param in part.free_symbols)
+        or any(form.facts.sign(part.diff(param)).strict for part in ordered if param in part.free_symbols)
         for param in law.params
     )
 
