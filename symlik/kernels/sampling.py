@@ -60,7 +60,7 @@ class Sampler:
             return self.unchecked_quantile(given, np.broadcast_to(shares, shape))[()]
 
     def density(self, x: np.ndarray, given: Values) -> np.ndarray:
-        """Zero outside the support. `given` is unchecked: the parameters, constants and covariates in order."""
+        """Zero outside the support. `given`, unchecked, is the parameters, constants and covariates."""
         low, high = self.ends(*given)
         with np.errstate(all="ignore"):
             return np.where((low <= x) & (x <= high), np.exp(self._logarithms[2](x, *given)[0]), 0.0)
