@@ -15,9 +15,10 @@ from symlik.fit.solver import listed
 from symlik.fit.targets import Target
 from symlik.infer import limits
 from symlik.infer.adjusted import Adjusted
-from symlik.infer.region import BetterPoint, Piece, find_region
+from symlik.infer.region import Piece, find_region
 from symlik.infer.settle import settle
 from symlik.infer.unbounded import Unbounded
+from symlik.infer.walk import BetterPoint
 
 
 def adjusted(inference: Inference, targets: Sequence[Target], adjust: Any) -> CoxReid | Inference:
@@ -67,7 +68,7 @@ class CoxReid:
     def _undefined(self) -> NotRegularError:
         return NotRegularError(
             f"The Cox-Reid adjustment needs a smooth likelihood with an interior maximum in {self._names} at "
-            'each value of the target, and here it has none. Leave out adjust=, or use calibration="simulation".'
+            "each value of the target, and here it has none. Leave out adjust=."
         )
 
     def estimate(self, target: Target) -> float:

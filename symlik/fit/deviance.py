@@ -55,12 +55,11 @@ class Saturation:
             score = form.log_density.diff(param)
             slope = score.diff(x)
             if not param.is_integer and slope != 0 and vanishes(slope.diff(x)):
-                slope = slope if not slope.has(x) else factored(slope)
-                self._lines[param] = slope, -score.xreplace({x: S.Zero}) / slope
+                self._lines[param] = slope, x - score / slope
         if not self._lines:
             raise NotRegularError(
-                "The deviance is defined where some parameters move only the mean of an exponential family, as "
-                "in a generalised linear model. For this model, compare fits with lr_test or compare."
+                "The deviance needs parameters that move only the mean of an exponential family, as in a "
+                "generalised linear model. For this model, compare fits with lr_test or compare."
             )
 
     def scaled_deviance(self, inference: Inference, rows: Rows) -> float:
@@ -90,16 +89,15 @@ class Saturation:
     def _dispersion(self) -> Expr:
         """φ, where the variance is φ·V(μ) and φ is a power or an exponential of other parameters; else 1."""
         param, (slope, mean) = next(iter(self._lines.items()))
-        mean = factored(mean)
+        slope, mean = (factored(own.xreplace({self._law.variable: S.One})) for own in (slope, mean))
         variance, logarithms = mean.diff(param) / slope, []
         for other in (p for p in self._law.params if p not in self._lines):
             # The rate at which the log of the variance changes while the mean is held.
             change = variance.diff(other) - variance.diff(param) * mean.diff(other) / mean.diff(param)
             rate = factored(change / variance)
             power = factored(rate * other)
-            logarithms += [rate * other] if rate.is_number else []
-            if power.is_number:
-                logarithms.append(power * log(other))
+            if rate.is_number or power.is_number:
+                logarithms.append(rate * other if rate.is_number else power * log(other))
         return exp(Add(*logarithms))
 
 
@@ -124,6 +122,6 @@ class _Gain:
             if not len(pending := pending[~reached]):
                 return gains.sum() if block.weights is None else gains @ block.weights
         raise NotRegularError(
-            f"No value of the parameters gives a row the mean {block.columns[0][pending[0]]:.15g}, so this model "
-            "has no saturated form and no deviance. Add an intercept, or compare fits with lr_test or compare."
+            f"No value of the parameters gives a row the mean {block.columns[0][pending[0]]:.15g}, so there "
+            "is no saturated model and no deviance. Add an intercept, or use lr_test or compare."
         )

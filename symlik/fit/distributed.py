@@ -1,4 +1,4 @@
-"""Fit Dask data where it lies: by adding summaries if the model has them, else by passes over the partitions."""
+"""Fit Dask data where it lies: from added summaries, or else by passes over the partitions."""
 
 from __future__ import annotations
 

@@ -90,7 +90,7 @@ class EM:
     def maximise(
         self, likelihood: Likelihood, rows: Block, shares: np.ndarray, last: Vector | None
     ) -> Vector:
-        """The components' parameters: by their derived estimators, or else by Newton steps from the `last`."""
+        """The components' parameters: by their derived estimators, or by Newton steps from `last`."""
         sample = self._completed(likelihood, rows, shares)
         if self._estimators:
             return self._estimators(sample, {})
@@ -136,10 +136,8 @@ class EM:
             own = np.searchsorted(cuts, generator.random(rows.size) if scattered else ranks[k % 4 == 1])
             labels.append(generator.permutation(count)[own] if k > 1 else own)
         shares = 1e-3 + (np.array(labels)[:, None, :] == np.arange(count)[:, None])
-        return shares / shares.sum(axis=1, keepdims=True) * self._possible(rows)
-
-    def _possible(self, rows: Block) -> np.ndarray:
-        return np.array(self._supports(*rows.columns))
+        shares *= self._supports(*rows.columns)
+        return shares / shares.sum(axis=1, keepdims=True)
 
     def _in_order(self, shares: np.ndarray, estimates: Vector) -> np.ndarray:
         """Swap the components that break the mixture's order."""
@@ -159,7 +157,7 @@ class EM:
 
     @cached_property
     def _families(self) -> list[dict[int, str]]:
-        """For each set of components that are kept in order: their positions, and the parameter that orders them."""
+        """For each set of components kept in order: by position, the parameter that orders them."""
         families: list[dict[int, str]] = []
         orders = {(str(c.lesser), str(c.greater)) for c in self._law.constraints}
         for (j, one), (k, other) in combinations(enumerate(self._parts), 2):
@@ -182,7 +180,7 @@ class EM:
 
     @cached_property
     def _supports(self) -> Compiled:
-        """columns -> whether each row meets those conditions of each component that hold no parameter or constant."""
+        """columns -> whether each row is in the fixed part of each component's support."""
         columns = self._declaration.columns
         fixed = [_inside([c for c in part.support if c.symbols <= set(part.columns)]) for part in self._parts]
         return compile_numpy(columns, [own.xreplace(_by_name(own, columns)) for own in fixed])

@@ -117,7 +117,7 @@ def _law_at(
         label = settings.pop(canonical_name(group), "").strip("'\"")
         if label not in law.groups:
             raise DeclarationError(
-                f"{call.word} needs {group}= one of {', '.join(law.groups)}. Write {_usage(declaration, call)}."
+                f"{call.word} needs one of {', '.join(law.groups)}. Write {_usage(declaration, call)}."
             )
         own = sample_law(law, law.groups.index(label))
         constraints = tuple(c for c in law.constraints if law.covariates[-1] not in c.symbols)

@@ -81,9 +81,9 @@ class JointRegion(Presentable, Calibrated):
 
     @property
     def curves(self) -> list[np.ndarray]:
-        """For two targets: an array of shape (m, 2) for each piece or hole. A closed one ends on its first point.
+        """For two targets: an array of shape (m, 2) for each piece or hole.
 
-        Where the region is unbounded, a curve is open and is followed only part of the way.
+        A closed curve ends on its first point. An unbounded region's is open, and followed part of the way.
         """
         return [curve.points.copy() for curve in self._curves]
 
@@ -94,7 +94,7 @@ class JointRegion(Presentable, Calibrated):
 
     @property
     def on_edge(self) -> np.ndarray:
-        """For each row of `boundary`: whether an edge ends the region there, with R still above the cutoff."""
+        """For each row of `boundary`: whether an edge ends the region there, with R above the cutoff."""
         return _joined([c.falls < self.level.drop - ACCURACY for c in self._curves], np.zeros(1, bool))
 
     @property
@@ -108,7 +108,7 @@ class JointRegion(Presentable, Calibrated):
     def _curves(self) -> list[Curve]:
         if not self._is_plane:
             raise NotRegularError(
-                "A boundary is traced for two continuous targets. Use `point in region`, or choose two of those."
+                "A boundary is traced for two continuous targets. Choose two, or use `point in region`."
             )
         self.projections  # noqa: B018  A higher maximum may turn up on the way to their ends.
         with np.errstate(all="ignore"):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from inspect import signature
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -20,6 +21,19 @@ if TYPE_CHECKING:
 
 Adjust = Literal["cox-reid"] | None
 Calibration = Literal["simulation"] | None
+
+
+def check_call(method: Callable[..., Any], arguments: Sequence[Any], named: Mapping[str, Any]) -> None:
+    """Elsewhere a bare 0.95, or level=, means either a cutoff or a confidence."""
+    expected = signature(method)
+    try:
+        expected.bind(*arguments, **named)
+    except TypeError as error:
+        if "cutoff" in expected.parameters:
+            raise DataError(
+                f"{method.__name__}: {error}. Give the width by keyword, as cutoff= (a relative likelihood, "
+                "such as 1/8) or confidence= (a coverage, such as 0.95)."
+            ) from None
 
 
 def read_targets(fit: Fit, given: Any) -> list[Target]:

@@ -73,8 +73,8 @@ def _check(fit: Fit) -> None:
         )
     if fit.local:
         raise NotRegularError(
-            "Simulation refits samples, and this likelihood is unbounded. Constrain the parameters so that it "
-            "has a maximum, or leave out calibration=."
+            "Simulation refits samples, and this likelihood is unbounded. Constrain the parameters "
+            "so that it has a maximum, or leave out calibration=."
         )
     if fit.n % 1 or (sample is not None and sample.weights is not None and np.any(sample.weights % 1)):
         raise DataError("Simulation draws whole observations. Fit with weights that are whole numbers.")

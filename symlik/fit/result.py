@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
+from symlik.algebra.parser import ByName
 from symlik.declare.declaration import Declaration
 from symlik.errors import DataError
 from symlik.fit import questions, summary
@@ -16,7 +17,7 @@ from symlik.fit.answers import Interval, Test
 from symlik.fit.calibration import Side
 from symlik.fit.inference import Inference
 from symlik.fit.pointwise import pointwise_log_likelihood
-from symlik.fit.request import Adjust, Calibration, Request, inference_for, read_targets
+from symlik.fit.request import Adjust, Calibration, Request, check_call, inference_for, read_targets
 from symlik.fit.targets import Target
 from symlik.kernels.data import Sample
 from symlik.kernels.likelihood.summary import Summary
@@ -40,7 +41,11 @@ def computes(method: Method) -> Method:
         if fit._mark is not None and fit._mark != _fingerprint(fit.source):
             raise DataError("The data was changed after it was fitted. Fit again, or give fit a copy of it.")
         with np.errstate(all="ignore"):
-            return method(fit, *arguments, **named)
+            try:
+                return method(fit, *arguments, **named)
+            except TypeError:
+                check_call(method, (fit, *arguments), named)
+                raise
 
     return cast(Method, guarded)
 
@@ -97,11 +102,11 @@ class Fit(Presentable):
 
     @property
     def estimates(self) -> dict[str, float]:
-        return dict(zip(self.params, map(float, self.inference.optimum.estimates), strict=True))
+        return ByName(zip(self.params, map(float, self.inference.optimum.estimates), strict=True))
 
     @property
     def at_edge(self) -> tuple[str, ...]:
-        """The parameters whose estimates are on an edge of the support or the parameter space, or infinite."""
+        """The parameters estimated on an edge of the support or of their space, or as infinite."""
         return tuple(self.params[j] for j in self.inference.optimum.at_edge)
 
     @property
@@ -122,7 +127,7 @@ class Fit(Presentable):
 
     @property
     def se(self) -> dict[str, float]:
-        return dict(zip(self.params, np.sqrt(np.diag(self.covariance)).tolist(), strict=True))
+        return ByName(zip(self.params, np.sqrt(np.diag(self.covariance)).tolist(), strict=True))
 
     @property
     def aic(self) -> float:
@@ -219,7 +224,7 @@ class Fit(Presentable):
         simulations: int | None = None,
         rng: Any = 0,
     ) -> Any:
-        """As `interval`, but a `Region` may have several `pieces`. A list of targets gives a `JointRegion`."""
+        """As `interval`, but there may be several `pieces`. A list of targets gives a joint region."""
         request = Request(self, calibration, simulations, rng, cutoff, confidence, adjust)
         return request.region(read_targets(self, target))
 
@@ -239,7 +244,7 @@ class Fit(Presentable):
     def plot(
         self, target: Any = None, *, cutoff: Any = None, confidence: Any = None, ax: Axes | None = None
     ) -> Axes:
-        """A target's relative likelihood, or the joint region of a pair. Cutoffs and confidences may be lists.
+        """A target's relative likelihood, or a pair's joint region, at one cutoff or a list of them.
 
         With no target and no `ax`, each parameter has a panel of one figure, and the first is returned.
         """

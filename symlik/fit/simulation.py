@@ -39,7 +39,7 @@ class Simulation:
         self._lone_fits = self._fits = 0
 
     def falls(self, theta: Vector, count: int) -> np.ndarray:
-        """Infinite, and so extreme, for a sample that has no fit. With a side, 0 where the error is the other way."""
+        """Infinite for a sample that has no fit. With a side, 0 where the estimate errs the other way."""
         inference, theta = self._fit.inference, self._inside(theta)
         truth = {target: float(inference.function(target).value(theta)[0]) for target in self._targets}
 
@@ -62,7 +62,7 @@ class Simulation:
         return [np.float64(x if j in whole else spans[j].clamp(x)) for j, x in enumerate(theta)]
 
     def size(self, least: int = FEWEST) -> int:
-        """The number of samples. By default it rests on how many of the pilot's had to be fitted one by one."""
+        """The number of samples. By default, fewer if the pilot's had to be fitted one by one."""
         if self._count is not None:
             return int(self._count)
         affordable = VALUES // self._resampler.n
@@ -145,6 +145,6 @@ class Simulation:
 
 def _too_many_failures(falls: np.ndarray) -> NotRegularError:
     return NotRegularError(
-        f"{np.isinf(falls).sum()} of {len(falls)} simulated samples have no fit, which is too many to calibrate "
-        "by. Use cutoff= for a likelihood interval, or a model with fewer parameters."
+        f"{np.isinf(falls).sum()} of {len(falls)} simulated samples have no fit, too many to calibrate by. "
+        "Use cutoff= for a likelihood interval, or a model with fewer parameters."
     )

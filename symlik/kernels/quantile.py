@@ -43,7 +43,7 @@ class Root(Function):
         return None
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
-        """Along log F(x, θ) = log p, dx/dθ = -(∂ log F/∂θ) / (∂ log F/∂x). The nearer tail keeps more digits."""
+        """Along log F(x, θ) = log p, dx/dθ = -(∂ log F/∂θ) / (∂ log F/∂x). F is the nearer tail."""
         law, (p, *values) = self.law, self.args
         x = Dummy("x", **law.variable.assumptions0)
         given = dict(zip((law.variable, *law.params, *law.known, *law.covariates), (x, *values), strict=True))

@@ -30,7 +30,7 @@ from sympy import (
 from symlik.algebra.factoring import atoms_of, factored
 from symlik.algebra.gate import attempt
 from symlik.algebra.inequality import Inequality
-from symlik.algebra.separation import linear_parts
+from symlik.algebra.separation import scaled_statistics
 from symlik.algebra.statistics import Indicator
 from symlik.declare.antiderivative import antiderivative
 from symlik.declare.declaration import Declaration
@@ -200,5 +200,5 @@ def _is_rational_in_an_exponential(term: Expr, x: Symbol) -> bool:
 
 
 def _is_tangled(expr: Expr, law: Declaration) -> bool:
-    shapes = (shape for _, shape in linear_parts(expr, set(law.columns)))
+    shapes = (shape for _, shape in scaled_statistics(expr, set(law.columns)))
     return any(shape.has(*law.params) for shape in shapes)

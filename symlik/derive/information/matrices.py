@@ -23,7 +23,7 @@ from sympy import (
 from symlik.algebra.factoring import vanishes
 from symlik.algebra.gate import attempt
 from symlik.algebra.numeric import value_at
-from symlik.algebra.separation import linear_parts
+from symlik.algebra.separation import scaled_statistics
 from symlik.algebra.statistics import Indicator, SymbolicSample
 from symlik.derive.information.expectation import row_forms
 from symlik.derive.information.one_row import row_information, symmetric
@@ -70,7 +70,7 @@ def fisher_information(form: NormalForm) -> ImmutableMatrix:
     def entry(j: int, k: int) -> Expr:
         rowwise = Add(*(guard * own[j, k] for guard, own in zip(guards, rows, strict=True)))
         return Add(
-            *(scale * design.total(shape) for scale, shape in linear_parts(rowwise, set(law.covariates)))
+            *(scale * design.total(shape) for scale, shape in scaled_statistics(rowwise, set(law.covariates)))
         )
 
     return ImmutableMatrix(*rows[0].shape, entry)

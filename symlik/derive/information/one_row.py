@@ -24,7 +24,7 @@ from sympy import (
 
 from symlik.algebra.factoring import factored, vanishes
 from symlik.algebra.gate import attempt
-from symlik.algebra.separation import linear_parts
+from symlik.algebra.separation import scaled_statistics
 from symlik.declare.cdf import area
 from symlik.declare.declaration import Declaration
 from symlik.declare.support import support_bounds
@@ -154,6 +154,6 @@ def _entry(form: NormalForm, parts: dict[Expr, Expr], means: dict[Expr, Expr], p
 
 def by_shape(integrand: Expr, x: Symbol) -> dict[Expr, Expr]:
     scales: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
-    for scale, shape in linear_parts(integrand, {x}):
+    for scale, shape in scaled_statistics(integrand, {x}):
         scales[shape] += scale
     return {shape: scale for shape, scale in scales.items() if factored(scale) != 0}

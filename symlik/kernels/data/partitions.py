@@ -42,11 +42,17 @@ def _by_sample(declaration: Declaration, data: Mapping[Any, Any], weights: Any) 
     for label, own in data.items():
         own = {name: own[name] for name in own} if hasattr(own, "columns") else own
         columns = own if isinstance(own, Mapping) else {declaration.variable.name: own}
-        columns = {**columns, declaration.columns[-1].name: str(label)}
+        first = _as_array(next(iter(columns.values())))
+        labels = first.map_blocks(_filled, str(label), meta=np.array([], object))
+        columns = {**columns, declaration.columns[-1].name: labels}
         found += partitions_of(
             declaration, columns, weights.get(label) if isinstance(weights, Mapping) else weights
         )
     return found
+
+
+def _filled(block: np.ndarray, label: str) -> np.ndarray:
+    return np.full(block.shape, label)
 
 
 def _needed(declaration: Declaration, frame: Any, weights: Any) -> Any:
@@ -62,7 +68,7 @@ def _delayed(collection: Any) -> list[Any]:
         return list(collection.to_delayed())
     if collection.ndim != 1 and collection.shape[1:] != (1,):
         raise DataError(
-            f"The data has shape {collection.shape}, where one column is needed. Give a mapping from names to columns."
+            f"The data has shape {collection.shape}, where one column is needed. Give a mapping of columns."
         )
     return list(collection.to_delayed().ravel())
 
@@ -77,7 +83,7 @@ def _aligned(columns: dict[Any, Any]) -> list[dict[Any, Any]]:
         if len(array) != len(arrays[first]):
             one, other = ("the weights" if key is _WEIGHTS else key for key in (first, name))
             raise DataError(
-                f"There are {len(arrays[first])} rows in {one} but {len(array)} in {other}. Give columns of equal length."
+                f"There are {len(arrays[first])} rows in {one} but {len(array)} in {other}. Make them equal."
             )
         cuts[name] = _delayed(array.rechunk({0: arrays[first].chunks[0]}))
     return [dict(zip(cuts, parts, strict=True)) | lone for parts in zip(*cuts.values(), strict=True)]
