@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from symlik.algebra.gate import attempt
 from symlik.declare.declaration import Declaration
 from symlik.derive.derivation import Derivation
 from symlik.errors import DataError, DeclarationError, NoClosedFormError
@@ -30,6 +31,9 @@ if TYPE_CHECKING:
     from symlik.fit.em import EM
     from symlik.kernels.sampling import Sampler
 
+ALGEBRA_SECONDS = 4.0
+"""A fit needs no symbolic MLE, and waits no longer than this for the shortcuts that one gives."""
+
 
 class Fitter:
     def __init__(self, derivation: Derivation) -> None:
@@ -49,7 +53,7 @@ class Fitter:
 
     @cached_property
     def solver(self) -> Solver:
-        return Solver(self.model, self.derivation.mle)
+        return Solver(self.model, attempt(lambda: self.derivation.mle, ALGEBRA_SECONDS))
 
     @cached_property
     def regularity(self) -> Regularity:

@@ -13,7 +13,7 @@ import numpy as np
 from symlik.declare.declaration import Declaration
 from symlik.errors import DataError
 from symlik.infer import lanes
-from symlik.infer.lanes import ONE, Lane, Vector
+from symlik.infer.lanes import Lane, Vector
 from symlik.infer.ranges import Range
 from symlik.infer.starts import scales_of
 from symlik.infer.surface import Function, Surface
@@ -21,9 +21,9 @@ from symlik.kernels.likelihood.careful import Base, CarefulSum, base_of
 from symlik.kernels.likelihood.compiled import CompiledModel
 from symlik.kernels.likelihood.domain import Domain
 from symlik.kernels.likelihood.kernel import Kernel
-from symlik.kernels.likelihood.moments import Moments
+from symlik.kernels.likelihood.moments import ONE_ROW, Moments
 from symlik.kernels.likelihood.summary import LANDMARK_ROWS, Summary, landmarks_of
-from symlik.kernels.likelihood.sums import BoundSum, moments_of
+from symlik.kernels.likelihood.sums import BoundSum
 from symlik.kernels.likelihood.table import Block, Rows, Table, collapsed
 
 
@@ -44,17 +44,18 @@ class Likelihood:
         self.rows: Rows | None = None
         """With ties collapsed, if the model needs its rows."""
         if isinstance(source, Summary):
-            self.moments, self.extremes, self.base = source.moments, source.extremes, source.base
+            self.extremes, self.base = source.extremes, source.base
+            self._sum = BoundSum(self.kernel, self.constants, source.moments)
             self._sketch: Callable[[], Sequence[np.ndarray]] = partial(list, source.landmarks)
         else:
             self._source, self._sketch = source, _Sketch(model.declaration, source)
             self.rows = self._distinct_rows if model.needs_rows else source
             self.extremes = model.domain.extremes_of(self.constants, self.rows)
-            self.moments = moments_of(self.kernel, self.constants, self.rows)
-            if not self.rows.batch and not _in_range(self.kernel, self.moments):
+            self._sum = BoundSum.of(self.kernel, self.constants, self.rows)
+            if not self.rows.batch and not _in_range(self.kernel, self._sum.parts):
                 self.kernel = model.plain_kernel
-                self.moments = moments_of(self.kernel, self.constants, self.rows)
-        self._sum = BoundSum.of(self.kernel, self.constants, self.moments, self.rows)
+                self._sum = BoundSum.of(self.kernel, self.constants, self.rows)
+        self.moments = self._sum.parts
         self.surface = self._surface()
 
     @cached_property
@@ -115,8 +116,10 @@ class Likelihood:
 
     def thinned(self, rows: int) -> Surface:
         few = Table.of(self._source.thinned(rows))
-        plain = BoundSum.of(self.kernel, self.constants, moments_of(self.kernel, self.constants, few), few)
-        return replace(self.surface, objective=self._objective(plain, self.surface.walls, few), rows=few.size)  # type: ignore[arg-type]
+        plain = BoundSum.of(self.kernel, self.constants, few)
+        surface = self.surface.under(self._objective(plain, self.surface.walls, few))  # type: ignore[arg-type]
+        surface.rows = few.size
+        return surface
 
     def _kinks(self, position: int) -> np.ndarray:
         assert self.rows is not None or not self.model.needs_rows
@@ -192,8 +195,10 @@ class _Walls:
         return self._bound(self.domain.shortfall, [*self.constants, margin])
 
     def _bound(self, kernel: Kernel, constants: Sequence[Any]) -> BoundSum:
-        counts = [] if self.rows is None else moments_of(kernel, constants, self.rows)[1:]
-        return BoundSum.of(kernel, constants, [Moments([()], [], [ONE]), *counts], self.rows)
+        if self.rows is None:
+            return BoundSum(kernel, constants, [ONE_ROW])
+        summed = BoundSum.of(kernel, constants, self.rows)
+        return BoundSum(kernel, constants, [ONE_ROW, *summed.parts[1:]], summed.tables)
 
     def take(self, which: Any) -> _Walls:
         rows = self.rows.take(which) if isinstance(self.rows, Table) and self.rows.batch else self.rows
@@ -231,6 +236,4 @@ class _Confined:
         owner = self.likelihood
         kernel = owner.model.rounded_kernel
         constants = [*owner.constants, softness * np.median(scales_of(owner.landmarks[0])[1])]
-        return replace(
-            self, plain=BoundSum.of(kernel, constants, moments_of(kernel, constants, self.rows), self.rows)
-        )
+        return replace(self, plain=BoundSum.of(kernel, constants, self.rows))

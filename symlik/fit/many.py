@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from symlik import errors
+from symlik.algebra.parser import ByName
 from symlik.fit import calibration, questions
 from symlik.fit.answers import Interval, number
 from symlik.fit.batches import Samples
@@ -128,7 +129,7 @@ class Fits(Presentable):
 
     @cached_property
     def estimates(self) -> dict[str, np.ndarray]:
-        return {name: self.estimate(name) for name in self.params}
+        return ByName({name: self.estimate(name) for name in self.params})
 
     @property
     def at_edge(self) -> dict[str, np.ndarray]:
@@ -143,7 +144,7 @@ class Fits(Presentable):
 
     @property
     def se(self) -> dict[str, np.ndarray]:
-        return {name: np.sqrt(self.covariance[:, j, j]) for j, name in enumerate(self.params)}
+        return ByName({name: np.sqrt(self.covariance[:, j, j]) for j, name in enumerate(self.params)})
 
     @cached_property
     def loglik(self) -> np.ndarray:

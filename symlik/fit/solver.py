@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from symlik.derive.mle import MaximumLikelihood
+from symlik.derive.mle import Estimator, MaximumLikelihood
 from symlik.errors import ConvergenceError, DataError, NoMaximumError, NotIdentifiedError
 from symlik.fit.likelihood import Likelihood
 from symlik.infer import lanes, search
@@ -33,7 +33,8 @@ LOCAL_REMEDY = "Constrain the parameters, or pass local=True for the best interi
 class Solver:
     """What the algebra found out about one model's maximum, put to use."""
 
-    def __init__(self, model: CompiledModel, mle: MaximumLikelihood) -> None:
+    def __init__(self, model: CompiledModel, mle: MaximumLikelihood | None) -> None:
+        mle = mle or MaximumLikelihood(tuple(Estimator(param, "implicit") for param in model.params), ())
         self._model, self.mle = model, mle
         self.estimators = [mle[param.name] for param in model.params]
         exprs = [estimator.expr for estimator in self.estimators]
@@ -83,6 +84,7 @@ class Solver:
             )
         elif not local:
             raise NoMaximumError(f"The likelihood has no maximum. {self._denial.reason} {LOCAL_REMEDY}")
+        _check_magnitude(likelihood)
         with explained(likelihood, local):
             if self._denial:
                 return search.best_interior(likelihood, hints)
@@ -103,7 +105,7 @@ class Solver:
         simple = is_simple(likelihood, likelihood.n)
         if not lanes.some(simple):
             return optimum, False
-        on_edges = [j for j in self._boundaries if j in surface.moving]
+        on_edges = [j for j in self._boundaries if j in surface.moving and surface.ranges[j].bounded]
         if self.single_mode and not (on_edges or likelihood.kernel.row_parts):
             # With one mode and no rows to visit, any start will do that is not hopeless.
             optimum, trusted = from_one_climb(likelihood, (), self._from_moments(likelihood))
@@ -138,6 +140,16 @@ class Solver:
 
 def _for_each_sample(theta: Vector, batch: tuple[int, ...]) -> Vector:
     return [np.full(batch, entry) for entry in theta] if batch else theta
+
+
+def _check_magnitude(likelihood: Likelihood) -> None:
+    """A search reaches from 1e-100 to 1e100, and a parameter may be of the order of the data's square."""
+    size = abs(likelihood.landmarks[0]).max()
+    if 0 < size < 1e-45 or 1e45 < size < np.inf:
+        raise DataError(
+            f"The data is of the order of {size:.0e}, beyond the range in which a maximum is searched for. "
+            "Change its units, or fit its logarithm."
+        )
 
 
 def _check_covariates(likelihood: Likelihood) -> None:

@@ -58,44 +58,58 @@ def standing(surface: Surface, theta: Vector) -> Summit:
     return Summit(theta, pick(feasible, expansion[0], -INFINITY), feasible, feasible, expansion)
 
 
-def climb(surface: Surface, theta: Vector, free: Sequence[int], limit: int = 250) -> Summit:
-    """Maximise over the `free` parameters, from `theta`. Each round evaluates the objective once."""
+def climb(
+    surface: Surface, theta: Vector, free: Sequence[int], limit: int = 250, enough: float = 0.0
+) -> Summit:
+    """Maximise over the `free` parameters, from `theta`. Each round evaluates the objective once.
+
+    A rough answer will do if `enough` is given: a promised gain below it counts as sharp.
+    """
     if not free:
         return standing(surface, theta)
     size = len(theta)
     theta = [surface.ranges[j].clamp(entry) if j in free else entry for j, entry in enumerate(theta)]
     first, width = 2 * size + len(free), 2 + size * (size + 3) // 2
     nowhere = [*[ZERO] * len(free), -INFINITY, *[ZERO] * width, np.False_, np.False_]
-    state = iterate(_round, surface, free, [*theta, *theta, *nowhere, ONE, ZERO, np.False_], limit)
-    promise, settled, sharp = state[-6:-3]
+    state = iterate(
+        _round, surface, free, [*theta, *theta, *nowhere, ONE, ZERO, np.float64(enough), np.False_], limit
+    )
+    promise, settled, sharp = state[-7:-4]
     theta = lanes.pick_each(sharp, state[:size], state[size : 2 * size])
-    return Summit(theta, state[first] + pick(sharp, 0.5 * promise, ZERO), settled, sharp, state[first:-6])
+    return Summit(theta, state[first] + pick(sharp, 0.5 * promise, ZERO), settled, sharp, state[first:-7])
 
 
 def _round(ranges: Sequence[Range], free: Sequence[int], state: Vector, expansion: Vector) -> Vector:
     """Take or refuse the trial point, and choose the next.
 
     The state is [trial..., best point..., its step..., its expansion..., promised gain, settled, sharp,
-    the share of the step that is tried, refusals, done].
+    the share of the step that is tried, refusals, enough, done].
     """
     size = len(ranges)
-    first, (promise, _, _, length, refusals, _) = 2 * size + len(free), state[-6:]
-    *proposal, done = _proposal(ranges, state[:size], free, expansion, promise)
+    first, (promise, _, _, length, refusals, enough, _) = 2 * size + len(free), state[-7:]
+    *proposal, done = _proposal(ranges, state[:size], free, expansion, promise, enough)
     gain = expansion[0] - state[first]
     better = (gain >= 1e-4 * length * promise - 2 * expansion[1]) & (proposal[-3] < INFINITY)
-    kept = [*state[:size], *proposal, pick(proposal[-1], ONE, smaller(3 * length, ONE)), refusals, done]
+    kept = [
+        *state[:size],
+        *proposal,
+        pick(proposal[-1], ONE, smaller(3 * length, ONE)),
+        refusals,
+        enough,
+        done,
+    ]
     if not lanes.every(better):
         # The peak of the parabola through the two values, within limits.
         shrink = 0.5 * promise * length / (promise * length - gain)
         length = length * pick(shrink > 0.1, smaller(shrink, 0.5), pick(gain > -INFINITY, 0.1, 0.3))
         stuck = (refusals >= MOST_REFUSALS) | (length < 1e-14) | (state[first] == -INFINITY)
         stuck = stuck | (promise < LEVEL + state[first + 1])
-        kept = lanes.pick_each(better, kept, [*state[size:-3], length, refusals + 1, stuck])
-    return [*moved(kept[:size], ranges, free, kept[size : size + len(free)], kept[-3]), *kept]
+        kept = lanes.pick_each(better, kept, [*state[size:-4], length, refusals + 1, enough, stuck])
+    return [*moved(kept[:size], ranges, free, kept[size : size + len(free)], kept[-4]), *kept]
 
 
 def _proposal(
-    ranges: Sequence[Range], theta: Vector, free: Sequence[int], expansion: Vector, before: Lane
+    ranges: Sequence[Range], theta: Vector, free: Sequence[int], expansion: Vector, before: Lane, enough: Lane
 ) -> Vector:
     """[step..., expansion..., promised gain, settled, sharp, done]"""
     model = Quadratic(expansion, theta, ranges, free)
@@ -114,7 +128,9 @@ def _proposal(
     small = (promise < SHARP) | (foretold & (promise < 1e-4) & (noise > LARGE_SAMPLE_NOISE))
     converging = promise < 1e-2 * before + 1e-22 + 100 * noise * noise
     drifting = (longest > 1e-3) | _is_running_off(model, theta, free, step)
-    sharp = model.definite & small & converging & negate(drifting)
+    sharp = model.definite & (
+        (small & converging & negate(drifting)) | ((promise < enough) & (longest < 0.3))
+    )
     settled = sharp | (promise < 2 * DRIFT + noise)
     # On the way to a limit rounding error grows as the gains shrink, so go no further than where they meet.
     level = promise < pick(longest > 0.1, DRIFT + noise, LEVEL + 1e-3 * noise)

@@ -12,6 +12,7 @@ from symlik.infer.climb import Summit
 from symlik.infer.lanes import Lane, Vector, pick
 from symlik.infer.objectives import Tethered
 from symlik.infer.profile import settle_past_holes
+from symlik.infer.starts import combinations, possible_values, values_at
 from symlik.infer.surface import Function, Objective, Surface
 
 Tie = tuple[Function, np.ndarray, Lane]
@@ -29,10 +30,24 @@ def profile_at(
     for seed in seeds[1:] if len(fixed) < len(seeds[0]) else ():
         other = _from(surface, seed, fixed, ties)
         best = other.or_else(other.value > best.value + 1e-9, best)
+    if ties and not surface.batch and (best.value == -np.inf).any():
+        other = _from(surface, _nearest_starts(surface, ties), fixed, ties)
+        best = other.or_else(other.value > best.value, best)
     best = best._replace(value=np.where(allowed, best.value, -np.inf))
     if len(fixed) < len(seeds[0]):
         best = _mend(surface, best, allowed, seeds[0], fixed, ties)
     return best
+
+
+def _nearest_starts(surface: Surface, ties: Sequence[Tie]) -> Vector:
+    """For each lane an ordinary point at which the functions are near their aims: a flat spot may bar the way."""
+    points = combinations(possible_values(surface), 300)
+    points = [
+        np.append(entries, span.clamp(-entries)) for span, entries in zip(surface.ranges, points, strict=True)
+    ]
+    misses = sum(abs(f.value(points)[0][:, None] - aim) / width for f, aim, width in ties)
+    usable = (values_at(surface, points) > -np.inf)[:, None] & (misses < np.inf)
+    return lanes.take(points, np.where(usable, misses, np.inf).argmin(axis=0))
 
 
 def _from(surface: Surface, seed: Vector, fixed: Mapping[int, np.ndarray], ties: Sequence[Tie]) -> Summit:
@@ -47,24 +62,28 @@ def _tied(surface: Surface, theta: Vector, free: Sequence[int], ties: Sequence[T
     pulls: Vector = [0.0] * len(ties)
     stiffness = [10 / (width**2 + 0.1 * (f.value(theta)[0] - aim) ** 2) for f, aim, width in ties]
     misses: Vector = [np.inf] * len(ties)
+    price = 1e3 * (1 + abs(surface.objective.value(theta)[0]))  # No likelihood would hold out against this.
     for _ in range(30):
         objective: Objective = surface.objective
         for (function, aim, _), pull, stiff in zip(ties, pulls, stiffness, strict=True):
             objective = Tethered(objective, function, aim + pull / stiff, stiff)
         summit = settle_past_holes(surface.under(objective), theta, free)
-        theta, met, correction = summit.theta, np.True_, 0.0
+        theta, met, barred, correction = summit.theta, np.True_, np.False_, 0.0
         for k, (function, aim, width) in enumerate(ties):
             position, grain = function.value(theta)
             miss = aim - position
             pulls[k] = pulls[k] + stiffness[k] * miss
             near = (abs(miss) < 1e-6 * width) & (abs(miss * pulls[k]) < 1e-6)
             arrived = near | (abs(miss) < 8 * grain)
+            barred = barred | (
+                (abs(miss) > 0.9 * misses[k]) & (stiffness[k] * miss * miss > price) & lanes.negate(arrived)
+            )
             stiffness[k] = stiffness[k] * pick(arrived, 1.0, pick(abs(miss) > 0.01 * misses[k], 10.0, 1.0))
             misses[k], met, correction = abs(miss), met & arrived, correction - miss * pulls[k]
-        if lanes.every(met | (summit.value == -np.inf)):
+        if lanes.every(met | barred | (summit.value == -np.inf)):
             break
     value = np.fmax(surface.objective.value(theta)[0] + correction, -np.inf)
-    return summit._replace(value=pick(met, value, -np.inf))
+    return summit._replace(value=pick(met, value, -np.inf), settled=pick(met, summit.settled, barred))
 
 
 def _mend(

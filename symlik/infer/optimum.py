@@ -13,10 +13,11 @@ from symlik.infer.climb import Summit, climb, standing
 from symlik.infer.ends import MOST_NOISE, first_guess
 from symlik.infer.lanes import Lane, Vector
 from symlik.infer.quadratic import moved
+from symlik.infer.ranges import NEAREST
 from symlik.infer.surface import Landscape, Surface
 
 FEW_ROWS = 256
-"""A start is found on this many rows, if there are over four times more."""
+"""A start is found on this many rows, if there are over five times as many."""
 ROWS_PER_PARAMETER = 10
 """With fewer, a likelihood is not taken to have one mode on the evidence of probes."""
 RAY = np.array([1.0, 2.0, 4.5])
@@ -63,7 +64,7 @@ def from_formula(landscape: Landscape, estimates: Vector) -> tuple[Optimum, Lane
         sides = [side for side in (-1, 1) if j in surface.moving and _mostly(estimate == span.limit(side))]
         if sides:
             held[j] = sides[0]
-            trusted = trusted & (estimate == span.limit(sides[0]))
+            trusted = trusted & (estimate == span.limit(sides[0])) & _is_resolved(summit, j, landscape.n)
         elif span.bounded:
             trusted = trusted & (estimate > span.floor) & (estimate < span.ceiling)
     at_edge = tuple(j for j, side in held.items() if side)
@@ -73,6 +74,12 @@ def from_formula(landscape: Landscape, estimates: Vector) -> tuple[Optimum, Lane
             slope, bend = summit.expansion[2 + j], summit.expansion[2 + len(estimates) + j * (j + 3) // 2]
             trusted = trusted & (slope * slope < -1e-10 * bend)
     return Optimum(surface, summit, estimates, held, at_edge, surface.single_mode), trusted
+
+
+def _is_resolved(summit: Summit, position: int, n: Lane) -> Lane:
+    """Whether an observation's term changes little between an edge and the nearest number to it."""
+    slope = abs(summit.expansion[2 + position]) / n
+    return lanes.negate(slope * (lanes.EPSILON * abs(summit.theta[position]) + NEAREST) > 0.1)
 
 
 def _mostly(condition: Lane) -> bool:
@@ -100,8 +107,10 @@ def from_one_climb(
     """
     surface = landscape.surface
     free = [j for j in surface.everything if j not in on_edges]
-    coarse = landscape.thinned(FEW_ROWS) if surface.rows > 4 * FEW_ROWS else surface
-    summit = climb(coarse, start or _start(coarse, on_edges), free, limit=40)
+    coarse = landscape.thinned(FEW_ROWS) if surface.rows > 5 * FEW_ROWS else surface
+    # With one mode, the few rows have done their job once they are within their own error of it.
+    enough = 0.3 if coarse is not surface and surface.single_mode else 0.0
+    summit = climb(coarse, start or _start(coarse, on_edges), free, 40, enough)
     trusted = summit.sharp
     if not surface.single_mode and lanes.some(trusted):
         trusted = trusted & _falls_away(coarse, summit, landscape.surface.landmarks()[0])
@@ -114,6 +123,7 @@ def from_one_climb(
             trusted
             & (summit.theta[j] == surface.ranges[j].limit(side))
             & (side * summit.expansion[2 + j] > 0)
+            & _is_resolved(summit, j, landscape.n)
         )
     return Optimum(surface, summit, summit.theta, held, tuple(held)), trusted & (summit.noise < MOST_NOISE)
 
@@ -129,7 +139,7 @@ def refine(landscape: Landscape, theta: Vector, free: Sequence[int]) -> Summit:
     """From the maximum for a few rows to that for all, by way of a thirtieth of them."""
     surface = landscape.surface
     if surface.rows > 200 * FEW_ROWS:
-        theta = climb(landscape.thinned(surface.rows // 30), theta, free, limit=3).theta
+        theta = climb(landscape.thinned(surface.rows // 30), theta, free, 5, 30.0).theta
     return climb(surface, theta, free, limit=20)
 
 

@@ -34,6 +34,8 @@ def search(landscape: Landscape, hints: Sequence[Vector] = (), local: bool = Fal
     try:
         unbounded.hunt(landscape, modes[0])
         optimum = limits.classify(landscape.careful, modes[0])
+        if optimum.summit.value > modes[0].value + 1:
+            unbounded.hunt(landscape, optimum.summit)
     except unbounded.Unbounded:
         if not local:
             raise

@@ -89,13 +89,13 @@ def combinations(pools: Sequence[Vector], most: int) -> Vector:
 
 
 def rows_of(entries: Vector) -> np.ndarray:
-    batched = any(type(entry) is np.ndarray for entry in entries)
+    batched = np.ndarray in map(type, entries)
     return np.array(np.broadcast_arrays(*entries) if batched else entries)
 
 
 def values_at(surface: Surface, points: Vector) -> np.ndarray:
     """The objective at points that run along the first axis. Where it is not defined it is -inf."""
-    if all(entry.ndim == 1 for entry in points) and not surface.batch:
+    if not surface.batch:
         value, noise = surface.objective.value(points)
     else:
         each = [

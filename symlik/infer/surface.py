@@ -47,7 +47,7 @@ class Walls(Protocol):
     def take(self, lanes: Any) -> Walls: ...
 
 
-@dataclass(slots=True)
+@dataclass
 class Surface:
     """An objective and its domain. Parameters are known by position."""
 
@@ -93,7 +93,9 @@ class Surface:
         )
 
     def under(self, objective: Any) -> Surface:
-        return replace(self, objective=objective)
+        other = object.__new__(Surface)  # Several times quicker than `replace`.
+        other.__dict__.update(self.__dict__, objective=objective)
+        return other
 
     def confined(self, position: int, span: Range) -> Surface:
         return replace(self, ranges=[span if j == position else r for j, r in enumerate(self.ranges)])
@@ -101,6 +103,10 @@ class Surface:
 
 class Landscape(Protocol):
     """One likelihood, at several prices."""
+
+    @property
+    def n(self) -> Lane:
+        """The number of observations."""
 
     @property
     def surface(self) -> Surface:

@@ -20,15 +20,13 @@ POINTS = {1: 201, 2: 41}
 def other_peaks(
     landscape: Landscape, surface: Surface, position: int, known: Sequence[Summit]
 ) -> Iterator[Summit]:
-    """The local maxima of a parameter's profile that are not among those `known`, of which the first is best."""
+    """The local maxima of a parameter's profile, other than those `known`, of which the first is best."""
     size = len(surface.ranges)
     irregular = size == 1 or landscape.doubtful or surface.moving or surface.walls
     if surface.single_mode or size not in POINTS or not irregular or position in surface.integers:
         return
-    span, others = (
-        surface.ranges[position],
-        [j for j in surface.everything if j not in (position, *surface.rough)],
-    )
+    span = surface.ranges[position]
+    others = [j for j in surface.everything if j not in (position, *surface.rough)]
     grid = _grid(surface, position, known[0].theta[position], POINTS[size])
     theta = lanes.replaced(known[0].theta, position, grid)
     found = climb(surface, admit(surface, theta, others) if others else theta, others, limit=25)

@@ -123,9 +123,22 @@ def check_runaway(surface: Surface, summit: Summit, suspects: Sequence[int]) -> 
             values = _values_behind(surface, summit.theta, j, side)
             if len(values) < 3 or not (is_steady(values, 2.0) and summit.value > values[-1]):
                 continue
+            if _is_walled(surface, summit, j, side):
+                continue
             # An unbounded parameter that is taken away from its peak also loses, but less and less.
             if surface.ranges[j].bounded or values[2] - values[1] < 1.2 * (values[1] - values[0]):
                 raise Unbounded(j, side, surface.ranges[j].limit(side))
+
+
+def _is_walled(surface: Surface, summit: Summit, position: int, side: int) -> bool:
+    """Whether it is a constraint, and not the grain of floating point, that bars the way on."""
+    grain = EPSILON * max(map(abs, summit.theta)) * abs(summit.expansion[2 + position])
+    if not surface.walls or grain > 0.1:
+        return False
+    span, value = surface.ranges[position], summit.theta[position]
+    ahead = span.move(value, 0.5 * side) if span.bounded else value * np.exp(0.5)
+    others = [k for k in surface.everything if k != position]
+    return bool(settle(surface, lanes.replaced(summit.theta, position, ahead), others).value == -np.inf)
 
 
 def _values_behind(surface: Surface, theta: Vector, position: int, side: int) -> list[Lane]:

@@ -231,7 +231,9 @@ def _jump(profile: Profile, inside: Point, outside: Point, level: float) -> End 
     may_jump = surface.walls or surface.rough or adjacent or inside.value < level + 1e-6 + inside.noise
     # Where the formula itself ends, with no constraint declared there, the likelihood is undefined beyond.
     undefined = outside.value == -np.inf and (not profile.nuisance or inside.noise < 1e-8)
-    if not (may_jump or undefined) or not (inside.settled or outside.settled):
+    # In the last corner between the walls there is no room left to settle in.
+    cornered = surface.walls and outside.value == -np.inf
+    if not (may_jump or undefined) or not (inside.settled or outside.settled or cornered):
         raise ConvergenceError(
             f"The other parameters could not be maximised where the target is {outside.position:.6g}. "
             "Try a larger cutoff, or a parameterisation in which the likelihood has no long curved ridge."

@@ -41,7 +41,7 @@ def compile_stage(program: Program, given: Sequence[int], wanted: Sequence[int])
     It takes float64 arrays or NumPy scalars, does not broadcast its results, and leaves `np.errstate`
     to the caller.
     """
-    scope: dict[str, Any] = {**ROUTINES, "absolute": abs}  # The built-in is quicker on scalars.
+    scope: dict[str, Any] = {**ROUTINES, "absolute": abs, "log1p": _log1p}  # Both are quicker.
     order = program.needed(given, wanted)
     last_use = {operand: k for k in order for operand in program.steps[k].operands}
     lines = [f"def stage({', '.join(f'v{k}' for k in given)}):"]
@@ -59,6 +59,18 @@ def compile_stage(program: Program, given: Sequence[int], wanted: Sequence[int])
     lines.append(f"    return [{', '.join(f'v{k}' for k in wanted)}]")
     exec(compile("\n".join(lines), "<symlik kernel>", "exec"), scope)
     return scope["stage"]
+
+
+def _log1p(u: Any) -> Any:
+    """On long arrays log is three times as fast as log1p, and what rounding took from 1 + u can be put back."""
+    if type(u) is not np.ndarray or u.size < 1000:
+        return np.log1p(u)
+    total = 1.0 + u
+    lost = u - (total - 1.0)
+    lost /= total
+    lost = np.fmin(lost, 1.0, out=lost)  # NaN only where the logarithm is infinite, or NaN itself.
+    lost += np.log(total, out=total)
+    return lost
 
 
 def constant_value(constant: Basic) -> Any:

@@ -14,6 +14,7 @@ import re
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 import tracemalloc
 from functools import cache
@@ -25,7 +26,7 @@ from iminuit import Minuit
 from peers import FAMILIES
 
 PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
-REPEATS = {100: 40, 10_000: 7, 1_000_000: 1}
+REPEATS = {100: 40, 10_000: 15, 1_000_000: 1}
 AGREEMENT = 0.02
 """Of an interval's width. MINOS stops at about a hundredth of it."""
 SCRIPT = """
@@ -119,8 +120,8 @@ def intervals(families, size):
     ratios = []
     for family in families:
         rng, times, differing = np.random.default_rng(size), [], 0
-        for work in (by_symlik, by_minuit, by_numba):
-            timed(work, family, family.draw(np.random.default_rng(0), min(size, 30_000)))
+        for work in (by_symlik, by_minuit, by_numba) * 5:  # Compiling, for either side, is not timed.
+            timed(work, family, family.draw(rng, min(size, 10_000)))
         for _ in range(REPEATS[size]):
             data = family.draw(rng, size)
             seconds, ends = zip(
@@ -245,10 +246,13 @@ def processes(_):
 
     def seconds(arguments):
         start = time.perf_counter()
-        subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+        subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env=environment)
         return time.perf_counter() - start
 
-    times = np.min([[seconds(arguments) for arguments in commands.values()] for _ in range(5)], axis=0)
+    # An installed package has its bytecode, so let the first round write it.
+    with tempfile.TemporaryDirectory() as bytecode:
+        environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": bytecode}
+        times = np.min([[seconds(arguments) for arguments in commands.values()] for _ in range(6)], axis=0)
     lines = header("Whole process", "Time", "Beside the imports")
     return lines + [
         row(name, duration(own), f"{own / times[0]:.2f}×") for name, own in zip(commands, times, strict=True)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 from sympy import And, Dummy, Expr, Or, S
 
 from symlik.derive.normal_form import NormalForm
@@ -14,6 +13,7 @@ from symlik.kernels.codegen import Compiled, compile_numpy
 from symlik.kernels.likelihood.domain import Domain
 from symlik.kernels.likelihood.kernel import Kernel, compile_plain
 from symlik.kernels.likelihood.layout import Layout, Part, plain_layout, reduced_layout
+from symlik.kernels.likelihood.moments import ONE_ROW
 from symlik.kernels.likelihood.roughness import Roughness
 from symlik.kernels.likelihood.sums import BoundSum
 from symlik.kernels.stabilise import stabilise
@@ -78,4 +78,4 @@ class CompiledModel:
             self._functions[expr] = self._kernel(
                 Layout((Part(S.true, (), (), stabilise(expr), S.Zero),), S.Zero)
             )
-        return BoundSum(self._functions[expr], known, [np.float64(1)], ())
+        return BoundSum(self._functions[expr], known, [ONE_ROW])

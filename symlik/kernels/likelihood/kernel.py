@@ -122,6 +122,8 @@ class PartKernel:
             self.magnitudes = tuple(Times(present, magnitude) for magnitude in self.magnitudes)
         self._statistics = compile_plain([*constants, *columns], part.statistics)
         self._guard = None if part.guard is S.true else compile_plain([*constants, *columns], [part.guard])
+        self.hoisted_statistics: list[int] | None = None
+        """Where the statistics are among the hoisted columns, if all of them are."""
         if self.totals:
             self._compile_rows()
 
@@ -138,6 +140,9 @@ class PartKernel:
         used = {k for step in program.steps if step.groups & 1 for k in step.operands}.union(program.outputs)
         hoisted = [k for k in sorted(used) if program.steps[k].groups & 5 == 4]
         self._hoist = compile_stage(program, program.inputs[len(self.params) :], hoisted)
+        statistics = [program.lower(statistic) for statistic in self.part.statistics]
+        shared = set(statistics) <= set(hoisted)
+        self.hoisted_statistics = [hoisted.index(step) for step in statistics] if shared else None
         self.passes = [
             RowPass(program, len(scalars), hoisted, own)
             for own in (positions[: self.value_totals], positions)
@@ -158,6 +163,10 @@ class PartKernel:
         return Moments.of(
             self.part.powers, self._statistics(*constants, *block.columns), block.weights, block.size
         )
+
+    def hoisted_moments(self, block: Block) -> Moments:
+        statistics = [block.columns[k] for k in self.hoisted_statistics or ()]
+        return Moments.of(self.part.powers, statistics, block.weights, block.size)
 
     def hoist(self, constants: Sequence[Any], block: Block) -> Block:
         block = self.select(constants, block)

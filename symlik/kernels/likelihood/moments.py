@@ -84,3 +84,7 @@ _ONES.flags.writeable = False
 def ones(size: int) -> np.ndarray:
     """A dot product with these is quicker than a sum."""
     return _ONES[:size] if size <= len(_ONES) else np.ones(size)
+
+
+ONE_ROW = Moments([()], [], [np.float64(1)])
+"""For an expression that holds no column, and is to be counted once."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -24,32 +24,31 @@ def add_each(ours: Sequence[Any], theirs: Sequence[Any]) -> list[Any]:
     return list(map(operator.add, ours, theirs))
 
 
-def moments_of(kernel: Kernel, constants: Sequence[Any], rows: Rows) -> list[Moments]:
-    return rows.fold(partial(_block_moments, kernel, constants), add_each)
-
-
-def _block_moments(kernel: Kernel, constants: Sequence[Any], block: Block) -> list[Moments]:
-    return [part.moments(constants, block) for part in kernel.parts]
-
-
 @dataclass(slots=True)
 class BoundSum:
     """Parameters are NumPy scalars, or arrays of one length: a lane for each value, or for each sample."""
 
     kernel: Kernel
     constants: Sequence[Any]
-    moments: Sequence[Any]
-    tables: Sequence[Rows]
+    parts: Sequence[Moments]
+    tables: Sequence[Rows] = ()
     """The hoisted columns of each of the kernel's `row_parts`."""
+    moments: Sequence[Any] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.moments = [number for part in self.parts for number in (*part.centres, *part.sums)]
 
     @classmethod
-    def of(
-        cls, kernel: Kernel, constants: Sequence[Any], moments: Sequence[Moments], rows: Rows | None
-    ) -> BoundSum:
-        tables = (
-            [] if rows is None else [rows.mapped(partial(part.hoist, constants)) for part in kernel.row_parts]
-        )
-        return cls(kernel, constants, [number for own in moments for number in own.numbers], tables)
+    def of(cls, kernel: Kernel, constants: Sequence[Any], rows: Rows) -> BoundSum:
+        parts, tables = [], []
+        for part in kernel.parts:
+            if part.totals:
+                tables.append(rows.mapped(partial(part.hoist, constants)))
+            if part.hoisted_statistics is None:
+                parts.append(rows.fold(partial(part.moments, constants), operator.add))
+            else:
+                parts.append(tables[-1].fold(part.hoisted_moments, operator.add))
+        return cls(kernel, constants, parts, tables)
 
     def value(self, theta: Sequence[Any]) -> list[Any]:
         return self._evaluate(theta, 0)
@@ -80,7 +79,10 @@ class BoundSum:
         tables = [
             table.take(lanes) if isinstance(table, Table) and table.batch else table for table in self.tables
         ]
-        return BoundSum(self.kernel, take(self.constants, lanes), take(self.moments, lanes), tables)
+        parts = [
+            Moments(part.powers, take(part.centres, lanes), take(part.sums, lanes)) for part in self.parts
+        ]
+        return BoundSum(self.kernel, take(self.constants, lanes), parts, tables)
 
     @property
     def _batched(self) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -60,34 +60,42 @@ class Rows(Protocol):
 class Table:
     """`Rows` in memory."""
 
-    blocks: Sequence[Block]
+    pieces: Sequence[Block] | None
+    """None until `whole` is cut up."""
     size: int
     batch: tuple[int, ...] = ()
     whole: Block | None = None
 
     @classmethod
     def of(cls, block: Block) -> Table:
-        size, batch = block.size, block.columns[0].shape[:-1]
-        if size <= 1.5 * BLOCK or batch:
-            return cls([block], size, batch, block)
-        return cls(
-            [block.at(slice(start, start + BLOCK)) for start in range(0, size, BLOCK)], size, (), block
-        )
+        shape = block.columns[0].shape
+        return cls([block] if shape[-1] <= 1.5 * BLOCK or shape[:-1] else None, shape[-1], shape[:-1], block)
+
+    def _cut(self, rows: int) -> Iterator[Block]:
+        assert self.whole is not None
+        return (self.whole.at(slice(start, start + rows)) for start in range(0, self.size, rows))
 
     def fold(self, work: Callable[[Block], Result], combine: Callable[[Result, Result], Result]) -> Result:
-        blocks = self.blocks
-        return work(blocks[0]) if len(blocks) == 1 else reduce(combine, map(work, blocks))
+        pieces = self.pieces
+        if pieces is None:
+            # Work on the data as it came has few temporaries, and is done once: longer blocks suit it.
+            return reduce(combine, map(work, self._cut(4 * BLOCK)))
+        return work(pieces[0]) if len(pieces) == 1 else reduce(combine, map(work, pieces))
 
     def mapped(self, work: Callable[[Block], Block]) -> Table:
-        blocks = [work(block) for block in self.blocks]
-        return Table(blocks, sum(block.size for block in blocks), self.batch)
+        pieces = list(map(work, self.pieces or self._cut(BLOCK)))
+        return Table(pieces, sum([piece.size for piece in pieces]), self.batch)
 
     def thinned(self, size: int) -> Block:
         assert self.whole is not None
-        return self.whole if self.size <= size else self.whole.at((..., scattered_rows(self.size, size)))
+        if self.size <= size:
+            return self.whole
+        rows = scattered_rows(self.size, size)
+        return self.whole.at((slice(None), rows) if self.batch else rows)
 
     def take(self, samples: Any) -> Table:
-        return Table.of(self.blocks[0].at(samples))
+        assert self.pieces is not None
+        return Table.of(self.pieces[0].at(samples))
 
 
 @lru_cache(maxsize=64)
@@ -108,10 +116,13 @@ def collapsed(block: Block, counts: bool) -> Block:
             frequencies = np.bincount((first - least).astype(np.intp), block.weights)
             seen = frequencies.nonzero()[0]
             return Block([seen + least], frequencies[seen].astype(float))
-    probe = block.at(scattered_rows(rows, 500))
-    if len(np.unique(_keys(probe)[0])) > 400:
+    probe = np.sort(_keys(block.at(scattered_rows(rows, 256)))[0])
+    if np.count_nonzero(probe[1:] == probe[:-1]) < 32:
         return block
     keys, exact = _keys(block)
+    if exact and block.weights is None:
+        values, frequencies = np.unique(keys, return_counts=True)
+        return Block([values], frequencies.astype(float))
     _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
     kept = block.at(firsts)
     if not exact and not all(

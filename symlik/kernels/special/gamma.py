@@ -9,7 +9,7 @@ from scipy import special
 
 def trigamma(x: Any) -> Any:
     """ψ'(x). On long arrays, eight steps of the recurrence and then the asymptotic series."""
-    if isinstance(x, float) or np.size(x) < 128 or not np.min(x) > 0:
+    if isinstance(x, float) or np.size(x) < 96 or not np.min(x) > 0:
         return special.zeta(2.0, x)
     inverse = 1.0 / (x + 8.0)
     square = inverse * inverse
