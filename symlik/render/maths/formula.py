@@ -27,7 +27,7 @@ _SIGNS: dict[str, tuple[Box, ...]] = {
 
 
 def _starts_statement(parts: tuple[Inline, ...]) -> bool:
-    """Whether a relation or words come before the next comma. If not, the comma is one in a list of values."""
+    """Whether a relation or words come before the next comma. If not, these are listed values."""
     clause = list(takewhile(lambda part: not (isinstance(part, str) and part == ","), parts))
     words = [part for part in clause if isinstance(part, str)]
     is_condition = any(isinstance(part, Relational | BooleanFunction | Contains) for part in clause)

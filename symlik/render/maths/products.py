@@ -65,7 +65,7 @@ def _stands_beside(factor: Factor, box: Box, below: Box) -> bool:
     if is_row(box, "sum"):
         return width(box) > LONGEST_NUMERATOR * (1 if is_tall(box) else 2) and is_kind(below, "number")
     if is_tall(below):
-        return False
+        return factor.base is S.Exp1 and is_tall(box)
     if kind == "log":
         return factor.power == 1 and is_kind(below, "number")
     return is_tall(box) or width(box) > max(LONGEST_NUMERATOR, width(below))
