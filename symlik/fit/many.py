@@ -189,7 +189,7 @@ class Fits(Presentable):
         confidence: float | None = None,
         side: Side = None,
     ) -> Interval:
-        """Arrays (lower, upper). Their own `status` also tells of "disconnected" and "not regular" samples."""
+        """Arrays (lower, upper). Their `status` also tells of "disconnected" and "not regular" samples."""
         target = self.fitter.targets[target]
         calibration.check_request(cutoff, confidence, side)
         ends, faults = np.full((2, len(self)), np.nan), dict(self.errors)
@@ -244,7 +244,7 @@ class Fits(Presentable):
         return Document(title, [say("Status: {}.", counts), table])
 
 
-def _statuses(count: int, faults: Mapping[int, Exception]) -> np.ndarray:
+def _statuses(count: int, faults: Mapping[int, errors.SymlikError]) -> np.ndarray:
     status = np.full(count, "ok", dtype="U14")
     status[list(faults)] = [STATUSES[type(error)] for error in faults.values()]
     return status

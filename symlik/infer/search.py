@@ -16,12 +16,10 @@ from symlik.infer.profile import ParameterProfile
 from symlik.infer.settle import settle
 from symlik.infer.starts import plainest_value
 from symlik.infer.surface import Landscape, Surface
-from symlik.infer.survey import other_peaks
+from symlik.infer.survey import DEPTH, other_peaks
 from symlik.infer.walls import admit
 
 MOST_MODES = 8
-DEPTH = 25.0
-"""A mode this far below the best, in log-likelihood, is of no further interest."""
 
 
 class Infeasible(Exception):
@@ -29,7 +27,7 @@ class Infeasible(Exception):
 
 
 def search(landscape: Landscape, hints: Sequence[Vector] = (), local: bool = False) -> Optimum:
-    """The global maximum. If there is none, it raises `Unbounded`, or with `local` gives the best interior one."""
+    """The global maximum. If there is none: `Unbounded`, or with `local` the best interior one."""
     modes = find_modes(landscape, hints)
     try:
         unbounded.hunt(landscape, modes[0])

@@ -12,6 +12,8 @@ from symlik.infer.ranges import Range
 from symlik.infer.surface import Landscape, Surface
 from symlik.infer.walls import admit, ascend
 
+DEPTH = 25.0
+"""A mode this far below the best, in log-likelihood, is of no further interest."""
 MOST_PEAKS = 4
 POINTS = {1: 201, 2: 41}
 """By the number of parameters."""
@@ -28,6 +30,7 @@ def other_peaks(
     span = surface.ranges[position]
     others = [j for j in surface.everything if j not in (position, *surface.rough)]
     grid = _grid(surface, position, known[0].theta[position], POINTS[size])
+    grid = _filled_in(surface, grid) if size == 1 else grid
     theta = lanes.replaced(known[0].theta, position, grid)
     found = climb(surface, admit(surface, theta, others) if others else theta, others, limit=25)
     padded = [span.low, *grid, span.high]
@@ -39,13 +42,21 @@ def other_peaks(
 
 
 def _grid(surface: Surface, position: int, best: float, count: int) -> np.ndarray:
-    """Dense among plain values, thinning out over many orders of magnitude, and with the best one's mirror."""
+    """Dense among plain values, thinning out over many orders of magnitude, with the best one's mirror."""
     span, line = surface.ranges[position], np.linspace(-1, 1, count)
     if span.bounded:
         spread = span.move(starts.plainest_value(span), np.sinh(3.3 * line))
     else:
         spread = np.sinh(7 * line) * max(abs(best), 1e-2) / 4
     return np.unique(span.clamp(np.append(spread, [best, -best])))
+
+
+def _filled_in(surface: Surface, grid: np.ndarray) -> np.ndarray:
+    """With as many points again in the stretch where a lone parameter's likelihood matters."""
+    values = starts.values_at(surface, [grid])
+    high = np.flatnonzero(values >= values.max() - DEPTH)
+    first, last = grid[np.clip([high[0] - 1, high[-1] + 1], 0, len(grid) - 1)]
+    return np.unique([*grid, *np.linspace(first, last, len(grid))])
 
 
 def _peaks(found: Summit) -> np.ndarray:

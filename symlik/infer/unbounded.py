@@ -155,7 +155,7 @@ def _values_behind(surface: Surface, theta: Vector, position: int, side: int) ->
 
 
 def exhausted(surface: Surface, summit: Summit) -> bool:
-    """Whether floating point can go no further: at the end of a range, or on a peak as narrow as its grain."""
+    """Whether floating point can go no further: at the end of a range, or on a peak a few ulps wide."""
     for j, (span, value) in enumerate(zip(surface.ranges, summit.theta, strict=True)):
         slack = min(value - span.limit(-1), span.limit(1) - value)
         if j not in surface.rough and (slack < max(1e3 * EPSILON * abs(value), 1e-70) or abs(value) > 1e70):

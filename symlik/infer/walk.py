@@ -173,7 +173,7 @@ def _will_stay_above(profile: Profile, trail: Sequence[Point], level: float, fir
 def bracket(
     profile: Profile, trail: Sequence[Point], outside: Point, top: float, level: float
 ) -> End | Point:
-    """The crossing between the last of `trail` and `outside`; or a point inside, if `outside` was an illusion."""
+    """The crossing between the last of `trail` and `outside`; or a point inside, if there is none."""
     inside, origin = trail[-1], trail[0].position
     line = _Line(profile)
 
@@ -221,7 +221,7 @@ def bracket(
 
 
 def _jump(profile: Profile, inside: Point, outside: Point, level: float) -> End | Point:
-    """Two points with nothing between them: the profile falls there, unless the outer one was not its best."""
+    """Between two adjacent points the profile falls, unless the outer one was not its best."""
     if not isinstance(profile, FunctionProfile) and outside.position != inside.position:
         outside = profile.at(outside.position, [inside], 0.0)
         if outside.value >= level:

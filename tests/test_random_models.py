@@ -1,0 +1,109 @@
+"""Random models against brute force, and a plain case of each kind of model that is easy to get wrong."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy import optimize, stats
+from sweeps.random_models import CHECKS, case, outcomes
+from sweeps.random_models.verdicts import Wrong
+
+import symlik as sl
+
+
+def test_no_claim_about_a_random_model_is_wrong():
+    found = [(seed, *outcome) for seed in range(1, 14) for outcome in outcomes(seed)]
+    assert [entry for entry in found if entry[2] in ("wrong", "crash", "refused")] == []
+    right = Counter(aspect for _, aspect, verdict, _ in found if verdict == "right")
+    assert right.keys() >= CHECKS.keys() - {"denial"}
+    assert right["fit"] == 13
+
+
+@pytest.mark.parametrize(
+    "aspect",
+    [
+        "log_likelihood",
+        "score",
+        "closed_form",
+        "relative_likelihood",
+        "interval_formula",
+        "fit",
+        "factorisation",
+        "sufficiency",
+        "minimality",
+        "mlr",
+        "information",
+    ],
+)
+def test_brute_force_notices_the_answers_of_another_model(aspect):
+    given, oracle = case(2)
+    assert given["density"] == "exp(-(x - 2)/theta)/theta"
+    other = sl.Model("3 * theta^2 * (x - 2)^2 * exp(-theta^2 * (x - 2)^3)", "x > 2", "theta > 0")
+    if aspect in ("sufficiency", "minimality"):
+        other = sl.Model("theta * (x - 1)^(-theta - 1)", "x > 2", "theta > 0")
+        oracle.data = np.array([2.5, 3.5, 5, 7])
+    with np.errstate(all="ignore"), pytest.raises(Wrong):
+        CHECKS[aspect](other, oracle)
+
+
+def test_an_interval_in_lamberts_function_is_cut_at_a_restricted_range():
+    model = sl.Model("exp(-x/theta)/theta", "x > 0", "1/2 <= theta <= 3")
+    lower = optimize.brentq(lambda t: 3 * (np.log(2 / t) + 1 - 2 / t) - np.log(0.15), 0.5, 2)
+    ends = model.evaluate(tuple(model.likelihood_interval()), [1, 2, 3], {"cutoff": 0.15})
+    assert ends == pytest.approx((lower, 3))
+    assert "W" in model.explain().latex()
+
+
+@pytest.mark.parametrize("size", [5, 200])
+@pytest.mark.parametrize("place", ["t^2", "abs(t)"])
+@pytest.mark.parametrize("family", ["logistic", "shifted_exponential"])
+def test_a_folded_parameter_has_mirror_pieces(family, place, size):
+    data = 9 + stats.expon.ppf((np.arange(size) + 0.5) / size)
+    plain = sl.family(family)
+    location = next(name for name in plain.params if name in ("mu", "location"))
+    ends = np.array(plain.fit(data).interval(location)) ** (0.5 if place == "t^2" else 1)
+    pieces = plain.substitute({location: place}, params="t").fit(data).region("t").pieces
+    np.testing.assert_allclose(pieces, [-ends[::-1], ends], rtol=1e-6)
+
+
+def test_a_support_that_cuts_out_the_peak_leaves_two_maxima():
+    model = sl.Model("1/(t + 1/t)", "0 < x < t + 1/t", "t > 0")
+    assert not model.mle()["t"].unique
+    # The edge runs from 2.5, at t = 1/2 and 2, up to 4.25, at t = 1/4 and 4.
+    pieces = model.fit([1, 2.5]).region(cutoff=(2.5 / 4.25) ** 2).pieces
+    np.testing.assert_allclose(pieces, [(0.25, 0.5), (2, 4)], rtol=1e-7)
+
+
+def test_a_narrow_peak_beside_a_moving_edge_is_found():
+    def log_density(t):
+        return np.log(1.5 / t**2 * (0.003 / t) ** (1 / t - 1) * np.sqrt(1 - (0.003 / t) ** (1 / t)))
+
+    model = sl.Model("3/(2 t^2) * (x/t)^(1/t - 1) * sqrt(1 - (x/t)^(1/t))", "0 < x < t", "t > 0")
+    best = log_density(np.linspace(0.003001, 0.0031, 9999)).max()
+    assert model.fit([0.003]).loglik == pytest.approx(best, abs=1e-4)
+
+
+def test_a_maximum_against_a_joint_constraint_is_not_taken_for_a_pole():
+    fit = sl.Model("1/s", "a < x < a + s", "a, s > 0").fit([1, 2, 2.5])
+    assert fit.estimates == pytest.approx({"a": 1, "s": 1.5})
+    assert fit.interval("s", cutoff=1 / 8) == pytest.approx((1.5, 3))
+    assert fit.interval("a", cutoff=1 / 8) == pytest.approx((-0.5, 1))
+
+
+def test_an_edge_that_is_not_linear_in_its_parameter_is_fitted():
+    assert sl.Model("exp(t)", "0 < x < exp(-t)", "t").fit([1, 2]).estimates["t"] == pytest.approx(-np.log(2))
+
+
+def test_an_empty_cell_may_have_a_probability_that_rounds_to_zero():
+    model = sl.Model(
+        "Piecewise((1/(1 + exp(-t)), Eq(x, 1)), (1/2 - 1/(2 + 2 exp(-t)), True))",
+        "0 <= x <= 2",
+        "t >= 1",
+        discrete=True,
+    )
+    assert model.fit([1] * 8).interval().upper == np.inf
+
+
+@pytest.mark.parametrize("seed", [105, 2247])
+def test_a_likelihood_with_jumps_is_searched_on_both_sides_of_each(seed):
+    assert {verdict for _, verdict, _ in outcomes(seed, ["fit", "region"])} == {"right"}
