@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -71,3 +72,8 @@ def say(template: str, *holes: Any) -> Paragraph:
 def show(*parts: Inline) -> Formula:
     """show(Hat(theta), "=", estimator) displays that equation."""
     return Formula(parts)
+
+
+def joined(items: Iterable[Inline], between: str) -> list[Inline]:
+    """The items, as parts of a paragraph or a formula, with a sign or a word between them."""
+    return [part for item in items for part in (between, item)][1:]
