@@ -47,7 +47,7 @@ def separate(
     coefficients: dict[Expr, list[Expr]] = defaultdict(list)
     base = []
     for coefficient, row_factor in separator.pieces(expr).items():
-        for scale, statistic in linear_parts(row_factor, separator.columns):
+        for scale, statistic in scaled_statistics(row_factor, separator.columns):
             if separator.holds_params(coefficient) or separator.holds_params(statistic):
                 coefficients[statistic].append(scale * coefficient)
             else:
@@ -65,18 +65,18 @@ def separate(
     )
 
 
-def linear_parts(expr: Expr, columns: set[Symbol]) -> list[tuple[Expr, Expr]]:
+def scaled_statistics(expr: Expr, columns: set[Symbol]) -> list[tuple[Expr, Expr]]:
     """`expr` as Σ scale·statistic, with each scale free of columns. No product of columns is expanded."""
     if not expr.free_symbols & columns:
         return [(expr, S.One)]
     if expr.is_Add:
-        return [part for term in expr.args for part in linear_parts(term, columns)]
+        return [part for term in expr.args for part in scaled_statistics(term, columns)]
     inside = [factor for factor in Mul.make_args(expr) if factor.free_symbols & columns]
     scale = Mul(*(factor for factor in Mul.make_args(expr) if not factor.free_symbols & columns))
     sums = [factor for factor in inside if factor.is_Add]
     if len(sums) == 1 and all(type(f).__name__ == "Indicator" for f in inside if not f.is_Add):
         guard = Mul(*(factor for factor in inside if not factor.is_Add))
-        return [(scale * own, guard * statistic) for own, statistic in linear_parts(sums[0], columns)]
+        return [(scale * own, guard * statistic) for own, statistic in scaled_statistics(sums[0], columns)]
     return [(scale, Mul(*inside))]
 
 

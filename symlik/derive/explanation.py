@@ -7,7 +7,7 @@ from contextlib import suppress
 from sympy import Add, And, Expr, Piecewise, S, Sum, Symbol, oo
 
 from symlik.algebra.parser import canonical_name
-from symlik.algebra.separation import linear_parts
+from symlik.algebra.separation import scaled_statistics
 from symlik.algebra.statistics import Mean, Reduction
 from symlik.declare.declaration import Declaration
 from symlik.declare.settle import with_symbols
@@ -15,11 +15,12 @@ from symlik.declare.support import support_bounds
 from symlik.derive.derivation import Derivation
 from symlik.derive.information import information_blocks
 from symlik.derive.intervals import likelihood_interval
+from symlik.derive.letters import numbered
 from symlik.derive.likelihood import as_sum, likelihood, size
 from symlik.derive.mlr import mlr
 from symlik.derive.relative import relative_likelihood
 from symlik.errors import NoClosedFormError
-from symlik.render.blocks import Block, Paragraph, Section, say, show
+from symlik.render.blocks import Block, Paragraph, Section, joined, say, show
 from symlik.render.document import Document
 from symlik.render.marks import Hat, Named
 
@@ -75,10 +76,6 @@ def _legend(letters: dict[Symbol, Symbol]) -> list[Block]:
     return [Paragraph(("These formulas write ", *parts[1:], "."))]
 
 
-def _listed(items: list[Expr]) -> list[Expr | str]:
-    return [part for item in items for part in (", ", item)][1:]
-
-
 def _model(declaration: Declaration) -> tuple[Block, ...]:
     law, size = declaration.uncensored or declaration, declaration.sample.size
     noun = "probability function" if law.discrete else "density"
@@ -88,14 +85,14 @@ def _model(declaration: Declaration) -> tuple[Block, ...]:
         show(density, "=", law.density, *_where(law)),
     ]
     notes: list[Expr | str] = ["The parameter is " if len(law.params) == 1 else "The parameters are "]
-    notes += [*_listed(list(law.params)), "."]
+    notes += [*joined(law.params, ", "), "."]
     for symbols, role in ((law.known, "known"), (law.covariates, "given for each observation")):
         if symbols:
-            notes += [" Here ", *_listed(list(symbols)), f" {'is' if len(symbols) == 1 else 'are'} {role}."]
+            notes += [" Here ", *joined(symbols, ", "), f" {'is' if len(symbols) == 1 else 'are'} {role}."]
     if constraints := [c.relation() for c in law.constraints if c.when is S.true]:
         notes += [" We require ", And(*constraints, evaluate=False), "."]
     if whole := [symbol for symbol in (*law.params, *law.known) if symbol.is_integer]:
-        notes += [" Only whole numbers are allowed for ", *_listed(whole), "."]
+        notes += [" Only whole numbers are allowed for ", *joined(whole, ", "), "."]
     blocks.append(Paragraph(tuple(notes)))
     if declaration.censoring:
         lead = f"The observations are {declaration.censoring}-censored, so each contributes"
@@ -114,7 +111,7 @@ def _where(law: Declaration) -> list[Expr | str]:
         values = [low + step for step in range(high - low + 1)]
     else:
         values = [low, low + 1, "...", *([] if high.is_infinite else [high])]
-    return [",", law.variable, "=", *[part for value in values for part in (",", value)][1:]]
+    return [",", law.variable, "=", *joined(values, ",")]
 
 
 def _likelihood(derivation: Derivation) -> tuple[Block, ...]:
@@ -162,8 +159,7 @@ def _estimators_through_statistics(derivation: Derivation) -> list[Block]:
     declaration, statistics = derivation.declaration, derivation.sufficiency.statistics
     if not statistics:
         return []
-    letters = [Named(f"T_{k}" if len(statistics) > 1 else "T") for k in range(1, len(statistics) + 1)]
-    table = dict(zip(statistics, letters, strict=True))
+    table = dict(zip(statistics, numbered(declaration, "T", len(statistics)), strict=True))
     shown: list[Block] = []
     for estimator in derivation.mle.values():
         if estimator.expr is not None and estimator.unique and not estimator.expr.has(*declaration.params):
@@ -185,6 +181,6 @@ def _through(expr: Expr, table: dict[Expr, Expr], declaration: Declaration) -> E
         return table[Sum(term, sample.limits)] / sample.size
     totals = (
         scale * (sample.size if part == 1 else table.get(Sum(part, sample.limits), Sum(part, sample.limits)))
-        for scale, part in linear_parts(term.expand(), {sample.index})
+        for scale, part in scaled_statistics(term.expand(), {sample.index})
     )
     return (Add(*totals) / sample.size).expand()

@@ -29,7 +29,7 @@ from sympy import (
 from symlik.algebra.factoring import factored, times
 from symlik.algebra.inequality import Inequality
 from symlik.algebra.parser import ByName
-from symlik.algebra.separation import linear_parts, separate
+from symlik.algebra.separation import scaled_statistics, separate
 from symlik.algebra.statistics import Indicator, Largest, Smallest
 from symlik.declare.declaration import Declaration
 from symlik.derive.normal_form import Edge, NormalForm
@@ -104,7 +104,7 @@ def support_condition(form: NormalForm) -> Basic:
 
 def _by_statistic(form: NormalForm, row: Expr) -> dict[Expr, Expr]:
     scales: dict[Expr, list[Expr]] = defaultdict(list)
-    for scale, statistic in linear_parts(row, set(form.declaration.columns)):
+    for scale, statistic in scaled_statistics(row, set(form.declaration.columns)):
         scales[statistic].append(scale)
     return {statistic: Add(*parts) for statistic, parts in scales.items()}
 

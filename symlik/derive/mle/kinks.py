@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 
 from sympy import Abs, Expr, Piecewise, S, Symbol, sign
-from sympy.core.relational import Relational
 
 from symlik.algebra.factoring import factored, vanishes
 from symlik.algebra.inequality import Inequality
@@ -14,6 +13,7 @@ from symlik.algebra.separation import separate
 from symlik.algebra.signs import Facts
 from symlik.algebra.statistics import Median, Quantile, UpperQuantile
 from symlik.algebra.sum_signs import is_smooth
+from symlik.declare.pieces import resolved
 from symlik.derive.mle.peaks import within_bounds
 from symlik.derive.mle.problem import Line, Problem
 from symlik.derive.mle.solution import Solution, slope
@@ -95,28 +95,10 @@ def is_at_an_observation(problem: Problem, param: Symbol) -> bool:
     sides = []
     for side in (1, -1):
         own = facts.assuming(Inequality.beyond(x, param, side, strict=True))
-        branch = _resolved(row, own)
+        branch = resolved(row, param, own)
         if not is_smooth(branch, param, own):
             return False
         if not (own.positive(side * branch.diff(param)) and own.nonnegative(branch.diff(param, 2))):
             return False
         sides.append(branch.xreplace({param: x}))
     return not sides[0].has(S.ComplexInfinity, S.NaN) and vanishes(sides[0] - sides[1])
-
-
-def _resolved(expr: Expr, facts: Facts) -> Expr:
-    """Choose the branches and signs that the facts decide."""
-    if isinstance(expr, Abs) and (direction := facts.sign(expr.args[0]).direction):
-        return direction * _resolved(expr.args[0], facts)
-    if isinstance(expr, Piecewise):
-        for branch, when in expr.args:
-            decided = isinstance(when, Relational) and when.rel_op not in ("==", "!=")
-            if when is S.true or (decided and facts.positive(when.gts - when.lts)):
-                return _resolved(branch, facts)
-            if not (decided and facts.negative(when.gts - when.lts)):
-                return expr
-    return (
-        expr.func(*(_resolved(part, facts) for part in expr.args))
-        if expr.has(Abs, Piecewise) and isinstance(expr, Expr)
-        else expr
-    )

@@ -26,7 +26,7 @@ from sympy import (
 
 from symlik.algebra.factoring import factored, without_content
 from symlik.algebra.inequality import Inequality
-from symlik.algebra.separation import linear_parts, separate
+from symlik.algebra.separation import scaled_statistics, separate
 from symlik.algebra.signs import Facts
 from symlik.algebra.statistics import Average, Largest, Mean, Median, Reduction
 from symlik.derive.likelihood import size
@@ -107,7 +107,9 @@ class Ledger:
 
     def mean(self, term: Expr, rows: Rows) -> Expr:
         """The mean of `term` over the rows, with parameters taken outside wherever they separate."""
-        return Add(*(scale * self._mean_of(part, rows) for scale, part in linear_parts(term, self.columns)))
+        return Add(
+            *(scale * self._mean_of(part, rows) for scale, part in scaled_statistics(term, self.columns))
+        )
 
     def _mean_of(self, term: Expr, rows: Rows) -> Expr:
         if term == 1:

@@ -17,7 +17,7 @@ from symlik.algebra.statistics import Average
 from symlik.algebra.sum_signs import is_smooth
 from symlik.derive.mle.problem import Problem, tidy
 from symlik.derive.mle.trials import signs_seen
-from symlik.render.blocks import Paragraph, say
+from symlik.render.blocks import Paragraph, joined, say
 
 LARGEST_DETERMINANT = 3
 
@@ -142,10 +142,9 @@ def _concave_rows(problem: Problem) -> SingleMode | None:
         parts = separate(inner, problem.ledger.columns, problem.params, facts)
         natural = [eta for eta in (parts.constant, *(term.coefficient for term in parts.terms)) if eta != 0]
         if not parts.rest and _is_concave_in(natural, problem):
-            listed = [part for eta in natural for part in (", ", eta)][1:]
             reason = (
                 "Every observation's term is concave in ",
-                *listed,
+                *joined(natural, " and "),
                 ", so a solution is the global maximum.",
             )
             return SingleMode(Paragraph(reason), strict=False)

@@ -17,7 +17,7 @@ from symlik.derive.mle.problem import Bound, Line
 from symlik.derive.mle.roots import crossings, falling_root, kernel_polynomial
 from symlik.derive.mle.solution import Kind, Solution, estimate, log_likelihood_mark, slope, total
 from symlik.derive.mle.trials import is_broken_by_some_sample
-from symlik.render.blocks import Block, say, show
+from symlik.render.blocks import Block, joined, say, show
 from symlik.render.marks import Hat, Named
 
 
@@ -153,8 +153,7 @@ def best_of(line: Line, candidates: list[tuple[Expr, Expr]], height: Expr | None
 
 def _comparison(line: Line, candidates: list[tuple[Expr, Expr]]) -> Block:
     public = line.problem.ledger.public
-    listed = [part for value, _ in candidates for part in (",", public(value))][1:]
-    return show(Hat(line.param), "is the best of", *listed)
+    return show(Hat(line.param), "is the best of", *joined((public(value) for value, _ in candidates), ","))
 
 
 def angle(line: Line) -> Solution | None:

@@ -10,7 +10,7 @@ from sympy import Basic, Eq, Expr, Set, Symbol
 from symlik.algebra.parser import ByName
 from symlik.derive.mle.problem import Problem
 from symlik.derive.mle.solution import Kind
-from symlik.render.blocks import Block, Paragraph, say, show
+from symlik.render.blocks import Block, Paragraph, joined, say, show
 from symlik.render.document import Document, Presentable
 from symlik.render.marks import Hat
 
@@ -47,8 +47,7 @@ class Estimator(Presentable):
 def conditions_note(conditions: tuple[Basic, ...]) -> tuple[Block, ...]:
     if not conditions:
         return ()
-    listed = [part for condition in conditions for part in (" and ", condition)][1:]
-    return (Paragraph(("The argument assumes that ", *listed, ".")),)
+    return (Paragraph(("The argument assumes that ", *joined(conditions, " and "), ".")),)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -9,7 +9,7 @@ from math import inf, isfinite
 from random import Random
 from typing import TYPE_CHECKING, Any
 
-from sympy import Basic, Expr, S, Symbol
+from sympy import Basic, Expr
 
 from symlik.algebra.inequality import Inequality
 from symlik.algebra.numeric import value_at
@@ -19,6 +19,7 @@ from symlik.declare.points import feasible_points
 from symlik.declare.support import support_bounds
 from symlik.derive.mle.ledger import Entry, Ledger
 from symlik.derive.mle.ordinary import ordinary
+from symlik.derive.trials import meets, range_of
 
 if TYPE_CHECKING:
     from symlik.derive.mle.problem import Line, Problem
@@ -108,24 +109,13 @@ def signs_seen(line: Line, expr: Expr) -> Iterator[int]:
 
 
 def _row(declaration: Declaration, point: Values, random: Random, scale: float) -> Values | None:
-    row = dict(point)
+    row, conditions = dict(point), declaration.support + declaration.constraints
     for column in (*declaration.covariates, *declaration.responses):
         ends = support_bounds(declaration) if column == declaration.variable else None
-        low, high = (value_at(end, row) for end in ends or _own_range(column, declaration))
+        low, high = (value_at(end, row) for end in ends) if ends else range_of(column, conditions, {})
         row[column] = _between(low, high, random, scale, whole=bool(column.is_integer))
-    for condition in declaration.support + declaration.constraints:
-        gap = value_at(condition.gap, row) if value_at(condition.when, row) else 1
-        if gap is None or gap < 0 or (gap == 0 and condition.strict):
-            return None
-    density = value_at(declaration.density, row)
+    density = value_at(declaration.density, row) if meets(conditions, row) else None
     return {column: row[column] for column in declaration.columns} if density and density > 0 else None
-
-
-def _own_range(column: Symbol, declaration: Declaration) -> tuple[Expr, Expr]:
-    limits = [c for c in declaration.support + declaration.constraints if c.when is S.true]
-    lows = [c.lesser for c in limits if c.greater == column and c.lesser.is_number]
-    highs = [c.greater for c in limits if c.lesser == column and c.greater.is_number]
-    return max(lows, default=S.NegativeInfinity), min(highs, default=S.Infinity)
 
 
 def _between(low: Any, high: Any, random: Random, scale: float, *, whole: bool) -> float:
