@@ -27,10 +27,12 @@ def number(value: float, digits: int = 6) -> str:
 
 def pieces_text(pieces: Sequence[Sequence[float]], digits: int | None = None) -> str:
     digits = digits or digits_for(*(end for piece in pieces for end in piece))
-    return " ∪ ".join(
-        f"{'(' if math.isinf(low) else '['}{number(low, digits)}, {number(high, digits)}{')' if math.isinf(high) else ']'}"
-        for low, high in pieces
-    )
+    return " ∪ ".join(_piece_text(low, high, digits) for low, high in pieces)
+
+
+def _piece_text(low: float, high: float, digits: int) -> str:
+    opening, closing = "(" if math.isinf(low) else "[", ")" if math.isinf(high) else "]"
+    return f"{opening}{number(low, digits)}, {number(high, digits)}{closing}"
 
 
 class Calibrated:
@@ -51,7 +53,7 @@ class Calibrated:
         return self.level.calibration
 
 
-class Interval(Presentable, Calibrated, tuple):  # type: ignore[type-arg]
+class Interval(Presentable, Calibrated, tuple):
     """The pair (lower, upper)."""
 
     target: str

@@ -32,7 +32,8 @@ class Level(NamedTuple):
         if self.confidence is None:
             return f"{100 * self.cutoff:.4g}% likelihood {noun}"
         law = f": {chi_squared(self.df)}" if self.df and self.calibration != "simulation" else ""
-        return f"{100 * self.confidence:.6g}% confidence {noun} ({self.calibration}{law}, cutoff {self.cutoff:.4g})"
+        basis = f"{self.calibration}{law}, cutoff {self.cutoff:.4g}"
+        return f"{100 * self.confidence:.6g}% confidence {noun} ({basis})"
 
 
 def chi_squared(df: int) -> str:
@@ -43,7 +44,7 @@ def check_request(cutoff: Any, confidence: Any, side: Any = None) -> None:
     if cutoff is not None and confidence is not None:
         raise DataError("Give cutoff= (a relative likelihood) or confidence= (a coverage), not both.")
     for name, value, example in (("cutoff", cutoff, "1/8"), ("confidence", confidence, "0.95")):
-        if value is not None and not ((type(value) is float or isinstance(value, Real)) and 0 < value < 1):
+        if value is not None and not (isinstance(value, float | Real) and 0 < float(value) < 1):
             raise DataError(
                 f"{name} is {value!r:.40}. Give a number strictly between 0 and 1, such as {example}."
             )

@@ -90,7 +90,8 @@ class Fitter:
     def summarize(self, data: Any, known: Mapping[str, float] | None = None, weights: Any = None) -> Summary:
         if self.model.needs_rows:
             raise NoClosedFormError(
-                f"{self.declaration.name or 'This model'} has no sufficient summary of fixed size. Give all the rows to fit."
+                f"{self.declaration.name or 'This model'} has no sufficient summary of fixed size. "
+                "Give all the rows to fit."
             )
         source = self._read(data, known, weights)
         with np.errstate(all="ignore"):

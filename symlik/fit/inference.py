@@ -174,13 +174,14 @@ def covariance(likelihood: Likelihood, optimum: Optimum, peak: Vector) -> np.nda
     special = {*optimum.at_edge, *surface.integers}
     regular = [j for j in range(size) if j not in special and not np.all(np.isnan(optimum.estimates[j]))]
     if kinked := [j for j in regular if j in surface.kinks or j in likelihood.model.roughness.creases]:
-        information[(..., *np.ix_(kinked, kinked))] = _score_products(
-            likelihood, optimum.summit.theta, kinked
-        )
+        information[_block(kinked)] = _score_products(likelihood, optimum.summit.theta, kinked)
         regular = [j for j in regular if np.all(information[..., j, j] > 0)]
-    block = (..., *np.ix_(regular, regular))
-    result[block] = _inverse(information[block])
+    result[_block(regular)] = _inverse(information[_block(regular)])
     return result
+
+
+def _block(positions: Sequence[int]) -> Any:
+    return (..., *np.ix_(positions, positions))
 
 
 def _score_products(likelihood: Likelihood, theta: Vector, positions: Sequence[int]) -> np.ndarray:
@@ -207,4 +208,4 @@ def _inverse(matrix: np.ndarray) -> np.ndarray:
     usable = np.isfinite(matrix * scales).all(axis=(-2, -1), keepdims=True)
     values, vectors = np.linalg.eigh(np.where(usable, matrix * scales, 0.0))
     inverse = (vectors / values[..., None, :]) @ vectors.swapaxes(-1, -2) * scales
-    return np.where((values > 1e-15).all(axis=-1)[..., None, None], inverse, np.nan)
+    return np.where((values > 1e-15).all(axis=-1, keepdims=True)[..., None], inverse, np.nan)

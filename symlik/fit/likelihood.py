@@ -169,7 +169,7 @@ def _fixed_ranges(domain: Domain) -> list[Range]:
 
 
 def _in_range(kernel: Kernel, moments: Sequence[Moments]) -> bool:
-    """Whether the statistics are finite, and those that grow exponentially far from overflow and underflow."""
+    """Whether the statistics are finite, and the exponential ones far from overflow and underflow."""
     for part, own in zip(kernel.parts, moments, strict=True):
         if not abs(sum(own.sums)) < 1e150:
             return False

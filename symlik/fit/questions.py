@@ -139,6 +139,6 @@ def check_interior(span: Range, target: Target, value: float) -> None:
     check_inside(span, target, value)
     if value in (span.limit(-1), span.limit(1)):
         raise NotRegularError(
-            f"{target.name} = {value:g} is on the edge of the parameter space, where χ² does not calibrate the "
-            'likelihood ratio. Use relative_likelihood, or calibration="simulation".'
+            f"{target.name} = {value:g} is on the edge of the parameter space, where χ² does not calibrate "
+            'the likelihood ratio. Use relative_likelihood, or calibration="simulation".'
         )

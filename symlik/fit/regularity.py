@@ -38,7 +38,7 @@ class Regularity:
         self._form, self._declaration = form, form.declaration
 
     def degrees(self, likelihood: Likelihood, optimum: Optimum, target: Target) -> int:
-        """Of the χ² law of -2 log R: 1 for a regular target, and 2 for a moving edge with a jump in the density."""
+        """Of the χ² law of -2 log R: 1 for a regular target, 2 for a moving edge where the density jumps."""
         degrees = self.degrees_each(likelihood, optimum, target)
         if not degrees:
             raise NotRegularError(
@@ -61,7 +61,7 @@ class Regularity:
     def _at_edges(
         self, likelihood: Likelihood, optimum: Optimum, target: Target, row: Sequence[Lane]
     ) -> Lane:
-        """Near an edge the density goes as distance^power. It is regular for a power above 1 (Smith, 1985)."""
+        """Near an edge the density goes as distance^power. Above 1 that is regular (Smith, 1985)."""
         assert self._edges is not None
         given = [*optimum.summit.theta, *likelihood.constants, *row]
         spread = scales_of(likelihood.landmarks[0])[1]
@@ -117,8 +117,9 @@ class Regularity:
         if not any(j in surface.moving for j in target.involves):
             return "the likelihood jumps as it passes an observation."
         return (
-            "it moves an edge of the support, and that is covered only where one parameter moves its edges one way "
-            "and a continuous density is finite and positive there, or where the density vanishes fast."
+            "it moves an edge of the support, and that is covered only where one parameter moves its "
+            "edges one way and a continuous density is finite and positive there, or where the density "
+            "vanishes fast."
         )
 
     def is_exact(self, targets: Sequence[Target]) -> bool:

@@ -34,9 +34,8 @@ class Solver:
     """What the algebra found out about one model's maximum, put to use."""
 
     def __init__(self, model: CompiledModel, mle: MaximumLikelihood | None) -> None:
-        mle = mle or MaximumLikelihood(tuple(Estimator(param, "implicit") for param in model.params), ())
-        self._model, self.mle = model, mle
-        self.estimators = [mle[param.name] for param in model.params]
+        self._model = model
+        self.estimators = [mle[p.name] if mle else Estimator(p, "implicit") for p in model.params]
         exprs = [estimator.expr for estimator in self.estimators]
         self._closed = all(expr is not None and not expr.has(*model.params) for expr in exprs)
         self._lowered = [
@@ -45,13 +44,13 @@ class Solver:
         self.proved = all(estimator.proved and estimator.expr is not None for estimator in self.estimators)
         # A closed form at a kink is a quantile, which maximises a concave function.
         quantile = self.proved and {e.kind for e in self.estimators} - {"interior"} == {"kink"}
-        self.single_mode = mle.single_mode or quantile
+        self.single_mode = bool(mle and mle.single_mode) or quantile
         self._boundaries = [j for j, e in enumerate(self.estimators) if e.kind == "boundary" and e.proved]
         self._denial = next((e for e in self.estimators if e.kind in ("unbounded", "unidentified")), None)
 
     @cached_property
     def _on_moments(self) -> Compiled:
-        """(parameters, constants, moments) -> the same parameters, with closed forms put in where they serve."""
+        """(parameters, constants, moments) -> the parameters, with closed forms put in where known."""
         exprs = [
             param if own is None else own
             for own, param in zip(self._lowered, self._model.params, strict=True)
@@ -159,8 +158,8 @@ def _check_covariates(likelihood: Likelihood) -> None:
     ):
         if 0 < greatest - least < 1e-7 * abs(least):
             raise ConvergenceError(
-                f"The covariate {symbol.name} varies by only {greatest - least:.3g} around {least:.3g}, so floating "
-                "point cannot tell its effect from a constant. Subtract a typical value from it."
+                f"The covariate {symbol.name} varies by only {greatest - least:.3g} around {least:.3g}, "
+                "so floating point cannot tell its effect from a constant. Subtract a typical value from it."
             )
 
 
@@ -170,7 +169,8 @@ def _check_ranges(likelihood: Likelihood) -> None:
         if span.limit(-1) > span.limit(1):
             raise DataError(
                 f"No value of {name} puts every observation in the support: it would have to be at least "
-                f"{span.low:.15g} and at most {span.high:.15g}. Check the extreme observations, or choose another model."
+                f"{span.low:.15g} and at most {span.high:.15g}. "
+                "Check the extreme observations, or choose another model."
             )
 
 
@@ -192,7 +192,8 @@ def explained(likelihood: Likelihood, local: bool = False) -> Iterator[None]:
     except Unidentified as found:
         raise NotIdentifiedError(
             f"This data cannot tell different values of {listed([names[j] for j in found.positions])} apart: "
-            "the likelihood is the same along a whole curve. Fix a parameter, drop a redundant covariate, or add data."
+            "the likelihood is the same along a whole curve. "
+            "Fix a parameter, drop a redundant covariate, or add data."
         ) from None
     except search.Infeasible:
         raise DataError(

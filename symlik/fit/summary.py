@@ -117,7 +117,7 @@ def _notes(fit: Fit, found: Sequence[Line]) -> Iterator[Block]:
     optimum, solver = fit.inference.optimum, fit.fitter.solver
     if fit.local:
         yield say(
-            "The likelihood is unbounded. This is its best interior maximum, and the intervals are relative to that."
+            "The likelihood is unbounded. This is its best interior maximum, and R is relative to that."
         )
     elif solver.single_mode or solver.proved:
         yield say("The maximum is proved to be global.")

@@ -89,7 +89,10 @@ def _round(ranges: Sequence[Range], free: Sequence[int], state: Vector, expansio
     first, (promise, _, _, length, refusals, enough, _) = 2 * size + len(free), state[-7:]
     *proposal, done = _proposal(ranges, state[:size], free, expansion, promise, enough)
     gain = expansion[0] - state[first]
-    better = (gain >= 1e-4 * length * promise - 2 * expansion[1]) & (proposal[-3] < INFINITY)
+    # A step may lose what rounding hides, but must pay for any rounding error that it adds.
+    better = (gain - expansion[1] >= 1e-4 * length * promise - 3 * state[first + 1]) & (
+        proposal[-3] < INFINITY
+    )
     kept = [
         *state[:size],
         *proposal,

@@ -73,7 +73,10 @@ def cross(
 
 
 def _round(ranges: Sequence[Range], order: Sequence[int], state: Vector, expansion: Vector) -> Vector:
-    """The state is [point..., last step..., travel..., gradient..., side, level, width, tolerance, skew, verified]."""
+    """Step towards the end, or back from a point that is of no use.
+
+    The state is [point..., last step..., travel..., gradient..., side, level, width, tolerance, skew, done].
+    """
     size, count = len(ranges), len(order)
     theta, last, travel = state[:size], state[size : size + count], state[size + count : size + 2 * count]
     side, level, width, tolerance, skew, _ = state[-6:]

@@ -31,7 +31,7 @@ def profile_at(
         other = _from(surface, seed, fixed, ties)
         best = other.or_else(other.value > best.value + 1e-9, best)
     if ties and not surface.batch and (best.value == -np.inf).any():
-        other = _from(surface, _nearest_starts(surface, ties), fixed, ties)
+        other = _from(surface, _nearest_starts(surface, ties), fixed, ties, firmness=1e5)
         best = other.or_else(other.value > best.value, best)
     best = best._replace(value=np.where(allowed, best.value, -np.inf))
     if len(fixed) < len(seeds[0]):
@@ -40,27 +40,36 @@ def profile_at(
 
 
 def _nearest_starts(surface: Surface, ties: Sequence[Tie]) -> Vector:
-    """For each lane an ordinary point at which the functions are near their aims: a flat spot may bar the way."""
+    """For each lane, a point where the functions are near their aims: a flat spot may bar the way."""
     points = combinations(possible_values(surface), 300)
     points = [
-        np.append(entries, span.clamp(-entries)) for span, entries in zip(surface.ranges, points, strict=True)
+        np.append(entries, entries if span.bounded else -entries)
+        for span, entries in zip(surface.ranges, points, strict=True)
     ]
     misses = sum(abs(f.value(points)[0][:, None] - aim) / width for f, aim, width in ties)
     usable = (values_at(surface, points) > -np.inf)[:, None] & (misses < np.inf)
     return lanes.take(points, np.where(usable, misses, np.inf).argmin(axis=0))
 
 
-def _from(surface: Surface, seed: Vector, fixed: Mapping[int, np.ndarray], ties: Sequence[Tie]) -> Summit:
+def _from(
+    surface: Surface,
+    seed: Vector,
+    fixed: Mapping[int, np.ndarray],
+    ties: Sequence[Tie],
+    firmness: float = 10.0,
+) -> Summit:
     shape = np.shape(next(iter(fixed.values())) if fixed else ties[0][1])
     theta = [np.full(shape, fixed.get(j, entry), float)[()] for j, entry in enumerate(seed)]
     free = [j for j in surface.everything if j not in fixed]
-    return _tied(surface, theta, free, ties) if ties else settle_past_holes(surface, theta, free)
+    return _tied(surface, theta, free, ties, firmness) if ties else settle_past_holes(surface, theta, free)
 
 
-def _tied(surface: Surface, theta: Vector, free: Sequence[int], ties: Sequence[Tie]) -> Summit:
+def _tied(
+    surface: Surface, theta: Vector, free: Sequence[int], ties: Sequence[Tie], firmness: float
+) -> Summit:
     """The method of multipliers. A value that the function never takes has likelihood zero."""
     pulls: Vector = [0.0] * len(ties)
-    stiffness = [10 / (width**2 + 0.1 * (f.value(theta)[0] - aim) ** 2) for f, aim, width in ties]
+    stiffness = [firmness / (width**2 + 0.1 * (f.value(theta)[0] - aim) ** 2) for f, aim, width in ties]
     misses: Vector = [np.inf] * len(ties)
     price = 1e3 * (1 + abs(surface.objective.value(theta)[0]))  # No likelihood would hold out against this.
     for _ in range(30):

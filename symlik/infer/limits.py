@@ -14,7 +14,7 @@ from symlik.infer.profile import ParameterProfile, Point
 from symlik.infer.settle import settle
 from symlik.infer.starts import plainest_value, scales_of
 from symlik.infer.surface import Surface
-from symlik.infer.walk import End, walk
+from symlik.infer.walk import End, check_precision, walk
 from symlik.infer.walls import against_walls
 
 FLAT = 2e-7
@@ -149,6 +149,7 @@ def _describe(
         raise Unidentified(sorted(loose))
     if not summit.settled or (not at_edge and unbounded.is_unresolved(summit, 1.0)):
         raise _no_convergence()
+    check_precision(summit.value, summit.noise)
     for j in loose:
         estimates[j] = np.nan
     tame = bool(summit.sharp) and not walled and not surface.creased and at_edge <= held.keys()

@@ -144,7 +144,7 @@ def refine(landscape: Landscape, theta: Vector, free: Sequence[int]) -> Summit:
 
 
 def _falls_away(surface: Surface, summit: Summit, landmarks: np.ndarray) -> Lane:
-    """Whether probes along the ridges, and at the landmarks of the data, show no rise towards another mode."""
+    """Whether probes along the ridges, and at the data's landmarks, show no rise towards another mode."""
     theta, size = summit.theta, len(summit.theta)
     scales = np.concatenate([-RAY, RAY]).reshape(-1, *(1 for _ in surface.batch))
     probes = []

@@ -84,7 +84,7 @@ class FunctionProfile:
         )
 
     def at(self, aim: float, known: Sequence[Point], width: float) -> Point:
-        """A point of the profile that misses `aim` by a small part of `width`, if the function can get there."""
+        """A point of the profile that misses `aim` by a small part of `width`, if it is within reach."""
         stiffness = STIFFNESS / width**2
         aim = aim + np.clip(known[-1].pull / stiffness, -width, width)
         surface = self._tethered(aim, stiffness)

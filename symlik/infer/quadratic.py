@@ -28,8 +28,9 @@ class Quadratic:
     ) -> None:
         first = 2 + len(theta)
         self.spans = spans = [ranges[j] for j in free]
-        self.slope = slope = []
-        self.bend = bend = []
+        slope: Vector = []
+        bend: list[Vector] = []
+        self.slope, self.bend = slope, bend
         scales: Vector = []
         for j, span in zip(free, spans, strict=True):
             scale, turn = span.stretch(theta[j]) if span.bounded else (1.0, None)

@@ -210,7 +210,8 @@ class _Tracer:
     def split(self, piece: Piece, seeds: Sequence[Point]) -> list[Piece]:
         """A walk can step over a narrow gap, but only between two modes."""
         within = [seed for seed in seeds if piece.lower.position <= seed.position <= piece.upper.position]
-        parts, lower = [], piece.lower
+        parts: list[Piece] = []
+        lower = piece.lower
         for left, right in pairwise(sorted(within, key=lambda seed: seed.position)):
             valley = self._valley(left, right)
             if valley is None:

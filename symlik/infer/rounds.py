@@ -24,7 +24,7 @@ Rule = Callable[[Sequence[Range], Sequence[int], Vector, Vector], Vector]
 
 USES_BEFORE_RECORDING = 3
 _uses: Counter[Any] = Counter()
-_recorded: dict[Any, Callable[..., Vector]] = {}
+_recorded: dict[Any, Callable[..., Any]] = {}
 
 
 def specialised(

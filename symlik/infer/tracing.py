@@ -71,14 +71,15 @@ class _Tape:
 
 
 def straightened(work: Callable[..., list[Any]], *counts: int) -> Callable[..., Any]:
-    """`work` takes lists of these lengths. The result takes the first list's entries, then the other lists."""
+    """`work` takes lists of these lengths. The result takes the first one's entries, then the others."""
     tape = _Tape()
     names = [[f"a{k}_{j}" for j in range(count)] for k, count in enumerate(counts)]
     results = [tape.name(entry) for entry in work(*([_Traced(tape, name) for name in own] for own in names))]
     needed, changing = set(results), {name for own in names[1:] for name in own}
     for (_, *operands), name in reversed(tape.lines.items()):
         needed.update(operands if name in needed else ())
-    once, each_time = [], [f"[{', '.join(own)}] = a{k}" for k, own in enumerate(names) if k]
+    once: list[str] = []
+    each_time = [f"[{', '.join(own)}] = a{k}" for k, own in enumerate(names) if k]
     for (form, *operands), name in tape.lines.items():
         if name in needed:
             varies = not changing.isdisjoint(operands)

@@ -191,6 +191,7 @@ def bracket(
             break
         point = profile.at(aim, [outside, inside], max(abs(gap), 1e-2 * abs(reach)))
         if abs(point.value - level) < TOLERANCE + point.noise and point.settled and not profile.whole:
+            check_precision(point.value, point.noise)
             return End(point.position, "crossing", point)
         if (
             not min(inside.position, outside.position)
@@ -239,6 +240,14 @@ def _jump(profile: Profile, inside: Point, outside: Point, level: float) -> End 
             "Try a larger cutoff, or a parameterisation in which the likelihood has no long curved ridge."
         )
     return End(inside.position, "crossing" if outside.value > -np.inf else "edge", inside)
+
+
+def check_precision(value: float, noise: float) -> None:
+    if noise > 1e-5 + 1e-12 * abs(value):
+        raise ConvergenceError(
+            f"Near a limit of the family the likelihood's terms cancel, to an error of {noise:.1g}, and there "
+            "are too many rows to use more digits. Fit the limiting family, or reparametrise."
+        )
 
 
 class _Line(NamedTuple):

@@ -62,7 +62,7 @@ def compile_stage(program: Program, given: Sequence[int], wanted: Sequence[int])
 
 
 def _log1p(u: Any) -> Any:
-    """On long arrays log is three times as fast as log1p, and what rounding took from 1 + u can be put back."""
+    """On long arrays log is thrice as fast as log1p, and what rounding takes from 1 + u can be put back."""
     if type(u) is not np.ndarray or u.size < 1000:
         return np.log1p(u)
     total = 1.0 + u

@@ -265,9 +265,8 @@ def machine(_):
     versions = ", ".join(
         f"{name} {version(name)}" for name in ("numpy", "scipy", "sympy", "iminuit", "numba")
     )
-    return [
-        f"One core of {found[1] if found else platform.processor()}; Python {platform.python_version()}, {versions}."
-    ]
+    processor = found[1] if found else platform.processor()
+    return [f"One core of {processor}; Python {platform.python_version()}, {versions}."]
 
 
 PARTS = {

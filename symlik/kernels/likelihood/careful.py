@@ -128,7 +128,8 @@ class CarefulSum:
         return part.select(self.quick.constants, self.rows.thinned(ROWS_ONCE))
 
     def _totals(self, theta: Sequence[Any], full: int, digits: int) -> list[Any]:
-        kernel, totals = self.quick.kernel, []
+        kernel = self.quick.kernel
+        totals: list[Any] = []
         for part in kernel.row_parts:
             monomials = [Mul(*factors) for factors in part.monomials[: None if full else part.value_totals]]
             run = kernel.precisely([*kernel.params, *kernel.constants, *kernel.columns], monomials, digits)

@@ -203,7 +203,7 @@ class Kernel:
             compile_stage(program, [places[symbol] for symbol in self._fixed + self._totals(full)], outputs)
             for full, outputs in enumerate((program.outputs[:2], program.outputs))
         ]
-        """By whether derivatives are wanted: (parameters, constants, moments, totals) -> [value, noise, ...]"""
+        """Without and with derivatives: (parameters, constants, moments, totals) -> [value, noise, ...]"""
 
     def _totals(self, full: int) -> list[Dummy]:
         return [

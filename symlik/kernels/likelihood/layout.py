@@ -122,9 +122,8 @@ class _Sorter:
                 yield inner, Mul(*others)
 
     def part(self, guard: Basic, terms: Sequence[Expr]) -> Part:
-        polynomial, rest = [], []
-        for term in terms:
-            (polynomial if self.is_polynomial(term) else rest).append(term)
+        polynomial = [term for term in terms if self.is_polynomial(term)]
+        rest = [term for term in terms if not self.is_polynomial(term)]
         separated = [separate(term, self.columns, self.params, self.facts) for term in rest]
         # Separating exp(mu - x) risks overflow, which is worth it only if it leaves no pass over the rows.
         if rest and not any(found.rest for found in separated):

@@ -28,7 +28,8 @@ class Moments:
     ) -> Moments:
         if not rows:
             return cls(powers, [np.float64(0)] * len(statistics), [np.float64(0)] * len(powers))
-        count = np.float64(rows) if weights is None else weights.sum(axis=-1)
+        dot: Any
+        count: Any = np.float64(rows) if weights is None else weights.sum(axis=-1)
         if not statistics:
             return cls(powers, [], [count])
         if statistics[0].ndim == 1:
@@ -39,7 +40,8 @@ class Moments:
                 statistics = [np.where(count[:, None] > 0, values, 0.0) for values in statistics]
             dot, centres = np.vecdot, [values[:, 0].copy() for values in statistics]
             deviations = [values - values[:, :1] for values in statistics]
-        products, sums = {(): ones(rows) if weights is None else weights}, [count]
+        products: dict[Power, np.ndarray] = {(): ones(rows) if weights is None else weights}
+        sums = [count]
         for power in powers[1:]:
             head = power[:-1]
             if head not in products:

@@ -67,7 +67,7 @@ def outermost(sides: Sequence[int], ours: Sequence[Any], theirs: Sequence[Any]) 
 
 
 def landmarks_of(declaration: Declaration, block: Block) -> list[np.ndarray]:
-    """For the response and the first covariates: least value, quartiles and greatest, along the first axis."""
+    """For the response and the first covariates: extremes and quartiles, along the first axis."""
     response, covariates = block.columns[0], block.columns[len(declaration.responses) :]
     if declaration.censoring == "interval":
         ends = np.array(block.columns[:2])

@@ -25,13 +25,15 @@ def mills_excess(z: Any, mills: Any) -> Any:
 def continued_fraction(first: Any, term: Callable[[int], tuple[Any, Any]]) -> Any:
     """first + a1/(b1 + a2/(b2 + ...)) for term(k) = (ak, bk), by Lentz's method. NaN unless it settles."""
     value, above, below = first, first, 0.0
+    before, unsettled = first, np.True_
     for k in range(1, 1000):
         a, b = term(k)
         above, below = b + a / above, 1.0 / (b + a * below)
-        value = value * above * below
-        unsettled = np.abs(above * below - 1) > 1e-15
-        if k > 2 and k % 2 and not unsettled.any():
-            break
+        value = np.where(unsettled, value * above * below, value)
+        if k % 2 == 0:
+            unsettled, before = unsettled & ~(np.abs(value / before - 1) < 1e-14), value
+            if not unsettled.any():
+                break
     return np.where(unsettled, np.nan, value)
 
 
