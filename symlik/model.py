@@ -13,6 +13,7 @@ from symlik.declare.declaration import Censoring, Declaration
 from symlik.derive import likelihood
 from symlik.derive.derivation import Derivation
 from symlik.derive.points import read_parameter, read_point
+from symlik.errors import DeclarationError
 from symlik.render.document import Document, Presentable
 
 if TYPE_CHECKING:
@@ -223,6 +224,7 @@ class Model(Presentable):
 
     def lambdify(self, expr: Any) -> Callable[..., Any]:
         """Compile an expression to f(data, values), which broadcasts over `values`."""
+        from symlik.kernels.data.values import by_name
         from symlik.kernels.evaluate import lambdify
 
         compiled = lambdify(self.declaration, expr)
@@ -230,14 +232,14 @@ class Model(Presentable):
         hats = {likelihood.marked(self.declaration, p, "hat").name: p.name for p in self.declaration.params}
         if used.isdisjoint(hats):
             return compiled
+        constants = [symbol.name for symbol in self.declaration.known]
 
-        def with_estimates(data: Any, values: Mapping[str, Any] | None = None) -> Any:
-            given = {str(name): value for name, value in (values or {}).items()}
+        def with_estimates(data: Any, values: Mapping[str, Any] | None = None, weights: Any = None) -> Any:
+            given = by_name(values, {*used, *self.params, *constants})
             if not used.intersection(hats) <= given.keys():
-                known = {s.name: given[s.name] for s in self.declaration.known if s.name in given}
-                estimates = self.fit(data, known=known).estimates
+                estimates = self.fit(data, by_name(values, constants), weights).estimates
                 given = {hat: estimates[name] for hat, name in hats.items()} | given
-            return compiled(data, given)
+            return compiled(data, given, weights)
 
         return with_estimates
 
@@ -288,12 +290,30 @@ def mixture(*components: Model, shared: str | None = None, name: str | None = No
     """A weighted sum of models. Each keeps parameters of its own, except those named in `shared`."""
     from symlik.declare.mix import mix
 
-    return Model.of(mix([component.declaration for component in components], shared=shared, name=name))
+    return Model.of(
+        mix(
+            [_declaration_of(own, "mixture(a, b), with no list") for own in components],
+            shared=shared,
+            name=name,
+        )
+    )
 
 
 def joint(samples: Mapping[str, Model] | Sequence[Model], name: str | None = None) -> Model:
     """Independent samples, one model each. Parameters of the same name are shared."""
     from symlik.declare.join import join
 
+    usage = 'joint([a, b]) with a list, or joint({"first": a, "second": b})'
+    if not isinstance(samples, Mapping | Sequence):
+        raise DeclarationError(f"joint takes its models together. Write {usage}.")
     named = samples if isinstance(samples, Mapping) else {str(k): m for k, m in enumerate(samples, 1)}
-    return Model.of(join({label: model.declaration for label, model in named.items()}, name=name))
+    return Model.of(join({label: _declaration_of(model, usage) for label, model in named.items()}, name=name))
+
+
+def _declaration_of(model: Any, usage: str) -> Declaration:
+    if not isinstance(model, Model):
+        raise DeclarationError(
+            f'A {type(model).__name__} is not a model. Make each with Model(...) or family("normal"), '
+            f"and write {usage}."
+        )
+    return model.declaration

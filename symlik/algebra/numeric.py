@@ -34,6 +34,7 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     "Mod": operator.mod,
 }
 _CONSTANTS = {"Pi": "pi", "Exp1": "e", "EulerGamma": "euler", "Infinity": "inf", "NegativeInfinity": "ninf"}
+_ONLY_FOR_POSITIVE = ("lowergamma", "uppergamma", "betainc_regularized")
 _local = threading.local()
 
 
@@ -89,6 +90,8 @@ class _Evaluator:
             return _PLAIN[name](*values)
         if name in ("exp", "Pow", "gamma", "factorial", "cosh", "sinh") and mp.mag(values[-1]) > 4000:
             raise OverflowError  # mpmath would spend minutes on the exponent's digits.
+        if name in _ONLY_FOR_POSITIVE and (values[0] <= 0 or min(values) < 0):
+            raise ValueError("outside the domain")  # mpmath would search the complex plane without end.
         match name:
             case "Add":
                 return mp.fsum(values)
