@@ -1,4 +1,4 @@
-"""Random models against brute force, and a plain case of each kind of model that is easy to get wrong."""
+"""Random models against brute force, and a plain case of each kind that is easy to get wrong."""
 
 from collections import Counter
 
@@ -7,8 +7,10 @@ import pytest
 from scipy import optimize, stats
 from sweeps.random_models import CHECKS, case, outcomes
 from sweeps.random_models.verdicts import Wrong
+from sympy import Symbol, lowergamma
 
 import symlik as sl
+from symlik.algebra.numeric import value_at
 
 
 def test_no_claim_about_a_random_model_is_wrong():
@@ -104,6 +106,15 @@ def test_an_empty_cell_may_have_a_probability_that_rounds_to_zero():
     assert model.fit([1] * 8).interval().upper == np.inf
 
 
-@pytest.mark.parametrize("seed", [105, 2247])
+@pytest.mark.parametrize("seed", [105, 2247, 3009])
 def test_a_likelihood_with_jumps_is_searched_on_both_sides_of_each(seed):
     assert {verdict for _, verdict, _ in outcomes(seed, ["fit", "region"])} == {"right"}
+
+
+def test_a_peak_beside_a_bound_of_another_parameter_is_not_taken_for_a_pole():
+    assert {verdict for _, verdict, _ in outcomes(2437, ["fit", "region"])} == {"right"}
+
+
+def test_trial_values_outside_the_domain_of_the_incomplete_gamma_function_are_skipped():
+    assert value_at(lowergamma(Symbol("a"), Symbol("x")), {Symbol("a"): 1.7, Symbol("x"): -2}) is None
+    assert sl.family("gamma").censored("interval").mle()["shape"].kind == "implicit"

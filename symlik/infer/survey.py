@@ -9,6 +9,7 @@ import numpy as np
 from symlik.infer import lanes, starts
 from symlik.infer.climb import Summit, climb
 from symlik.infer.ranges import Range
+from symlik.infer.settle import settle
 from symlik.infer.surface import Landscape, Surface
 from symlik.infer.walls import admit, ascend
 
@@ -33,6 +34,8 @@ def other_peaks(
     grid = _filled_in(surface, grid) if size == 1 else grid
     theta = lanes.replaced(known[0].theta, position, grid)
     found = climb(surface, admit(surface, theta, others) if others else theta, others, limit=25)
+    if kinked := [j for j in surface.kinks if j != position]:
+        found = settle(surface, found.theta, kinked)
     padded = [span.low, *grid, span.high]
     for k in _peaks(found)[: MOST_PEAKS + len(known)]:
         around = Range(padded[k], padded[k + 2])

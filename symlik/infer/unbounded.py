@@ -33,19 +33,24 @@ def is_steady(values: Any, step: float) -> Lane:
 
 def hunt(landscape: Landscape, best: Summit) -> None:
     """Look where no climb from an ordinary start leads: hard by an edge of the support, and in spikes."""
-    careful = landscape.careful
+    surface = landscape.surface
     least, *_, greatest = landscape.surface.landmarks()[0]
     if least == greatest and best.value > 0:
-        _hunt_point_mass(careful, best)
-    if careful.single_mode:
+        _hunt_point_mass(landscape.careful, best)
+    if surface.single_mode:
         return
-    pools = starts.possible_values(careful)
-    surface = landscape.surface
+    pools = starts.possible_values(surface)
     spread = starts.scales_of(landscape.surface.landmarks()[0])[1]
-    for j in careful.moving:
+    for j in surface.moving:
         for side in (-1, 1):
-            if np.isfinite(careful.ranges[j].limit(side)):
-                _hunt_at_edge(surface, starts.combinations(pools, 100), j, side, spread)
+            if np.isfinite(surface.ranges[j].limit(side)):
+                _hunt_at_edge(
+                    surface,
+                    starts.combinations(pools, max(12, min(100, 100_000 // surface.rows))),
+                    j,
+                    side,
+                    spread,
+                )
     if landscape.doubtful:
         _hunt_spikes(surface, best.theta, landscape.surface.landmarks()[0])
 
@@ -123,22 +128,22 @@ def check_runaway(surface: Surface, summit: Summit, suspects: Sequence[int]) -> 
             values = _values_behind(surface, summit.theta, j, side)
             if len(values) < 3 or not (is_steady(values, 2.0) and summit.value > values[-1]):
                 continue
-            if _is_walled(surface, summit, j, side):
+            if _falls_ahead(surface, summit, j, side):
                 continue
             # An unbounded parameter that is taken away from its peak also loses, but less and less.
             if surface.ranges[j].bounded or values[2] - values[1] < 1.2 * (values[1] - values[0]):
                 raise Unbounded(j, side, surface.ranges[j].limit(side))
 
 
-def _is_walled(surface: Surface, summit: Summit, position: int, side: int) -> bool:
-    """Whether it is a constraint, and not the grain of floating point, that bars the way on."""
+def _falls_ahead(surface: Surface, summit: Summit, position: int, side: int) -> bool:
+    """Whether there is room to look further, and the likelihood is lower there or beyond a constraint."""
     grain = EPSILON * max(map(abs, summit.theta)) * abs(summit.expansion[2 + position])
-    if not surface.walls or grain > 0.1:
+    if grain > 0.1 or exhausted(surface, summit, [position]):
         return False
     span, value = surface.ranges[position], summit.theta[position]
-    ahead = span.move(value, 0.5 * side) if span.bounded else value * np.exp(0.5)
+    aim = span.move(value, 0.5 * side) if span.bounded else value * np.exp(0.5)
     others = [k for k in surface.everything if k != position]
-    return bool(settle(surface, lanes.replaced(summit.theta, position, ahead), others).value == -np.inf)
+    return bool(settle(surface, lanes.replaced(summit.theta, position, aim), others).value < summit.value)
 
 
 def _values_behind(surface: Surface, theta: Vector, position: int, side: int) -> list[Lane]:
@@ -150,13 +155,17 @@ def _values_behind(surface: Surface, theta: Vector, position: int, side: int) ->
         if len(values) == 3 or not side * (theta[position] - back) > 0:
             break
         behind = settle(surface, lanes.replaced(theta, position, back), others)
-        theta, values = behind.theta, [behind.value, *values] if behind.settled else []
+        theta, values = (
+            behind.theta,
+            [behind.value, *values] if behind.settled and behind.noise < LEAST_SLOPE else [],
+        )
     return values
 
 
-def exhausted(surface: Surface, summit: Summit) -> bool:
+def exhausted(surface: Surface, summit: Summit, positions: Sequence[int] = ()) -> bool:
     """Whether floating point can go no further: at the end of a range, or on a peak a few ulps wide."""
-    for j, (span, value) in enumerate(zip(surface.ranges, summit.theta, strict=True)):
+    for j in positions or surface.everything:
+        span, value = surface.ranges[j], summit.theta[j]
         slack = min(value - span.limit(-1), span.limit(1) - value)
         if j not in surface.rough and (slack < max(1e3 * EPSILON * abs(value), 1e-70) or abs(value) > 1e70):
             return True
