@@ -104,7 +104,8 @@ class Problem:
 
     @cached_property
     def objective(self) -> Expr:
-        return spread(self.mean(self.row))
+        """Up to terms that are free of the parameters."""
+        return spread(self.mean(Add(*filter(self.holds_params, Add.make_args(self.row)))))
 
     @cached_property
     def lines(self) -> dict[Symbol, Line]:
