@@ -164,3 +164,14 @@ def test_threads_may_share_a_model_and_it_pickles():
     assert pickle.loads(pickle.dumps(model)).fit(X).estimates == pytest.approx(
         {"mu": X.mean(), "sigma": X.std()}
     )
+
+
+def test_an_estimator_writes_itself_out_for_a_given_size():
+    model = sl.Model("exp(-(x - a)/b)/b", support="x >= a", params="a, b > 0")
+    written = model.mle()["b"].expr.subs(model.symbols["n"], 3).doit()
+    rows = sorted(written.atoms(sympy.Indexed), key=str)
+    assert written.xreplace(dict(zip(rows, (2, 1, 6), strict=True))) == 2
+
+
+def test_a_model_with_no_parameter_says_so():
+    assert "no parameter" in prose(sl.Model("exp(-x)", support="x > 0").explain())

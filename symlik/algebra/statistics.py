@@ -9,7 +9,22 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from sympy import Basic, Expr, Indexed, IndexedBase, Piecewise, Product, S, Sum, Symbol, Tuple, sympify
+from sympy import (
+    Add,
+    Basic,
+    Expr,
+    Indexed,
+    IndexedBase,
+    Max,
+    Min,
+    Piecewise,
+    Product,
+    S,
+    Sum,
+    Symbol,
+    Tuple,
+    sympify,
+)
 
 
 class Indicator(Expr):
@@ -60,6 +75,17 @@ class Reduction(Expr):
     def free_symbols(self) -> set[Basic]:
         return set().union(*(argument.free_symbols for argument in self.args)) - {self.args[1][0]}
 
+    def doit(self, **hints: Any) -> Expr:
+        """Written out row by row, once the sample size is a number."""
+        index, _, size = self.args[1]
+        if not size.is_Integer:
+            return self
+        term = self.function.doit(**hints)
+        return self._of([term.xreplace({index: S(row)}) for row in range(1, size + 1)])
+
+    def _of(self, terms: list[Expr]) -> Expr:
+        return self
+
     def _eval_is_positive(self) -> bool | None:
         return self.function.is_positive or None
 
@@ -74,6 +100,9 @@ class Reduction(Expr):
 class Mean(Reduction):
     operator = "mean"
 
+    def _of(self, terms: list[Expr]) -> Expr:
+        return Add(*terms) / len(terms)
+
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         slope = self.function.diff(symbol)
         return Mean(slope, self.args[1]) if slope.has(self.args[1][0]) else slope
@@ -85,9 +114,15 @@ class Mean(Reduction):
 class Smallest(Reduction):
     operator = "min"
 
+    def _of(self, terms: list[Expr]) -> Expr:
+        return Min(*terms)
+
 
 class Largest(Reduction):
     operator = "max"
+
+    def _of(self, terms: list[Expr]) -> Expr:
+        return Max(*terms)
 
 
 class Quantile(Reduction):

@@ -41,6 +41,8 @@ def describe(declaration: Declaration) -> Document:
 
 
 def explain(derivation: Derivation) -> Document:
+    if not derivation.declaration.params:
+        return describe(derivation.declaration)
     letters = _letters(derivation.declaration)
     if letters:
         derivation = Derivation(with_symbols(derivation.declaration, letters))
@@ -85,7 +87,7 @@ def _model(declaration: Declaration) -> tuple[Block, ...]:
         show(density, "=", law.density, *_where(law)),
     ]
     notes: list[Expr | str] = ["The parameter is " if len(law.params) == 1 else "The parameters are "]
-    notes += [*joined(law.params, ", "), "."]
+    notes = [*notes, *joined(law.params, ", "), "."] if law.params else ["There is no parameter to estimate."]
     for symbols, role in ((law.known, "known"), (law.covariates, "given for each observation")):
         if symbols:
             notes += [" Here ", *joined(symbols, ", "), f" {'is' if len(symbols) == 1 else 'are'} {role}."]

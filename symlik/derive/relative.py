@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from sympy import Add, Expr, Symbol
+from sympy import Add, Expr, Symbol, powsimp
 
 from symlik.algebra.factoring import factored, spread, vanishes
 from symlik.algebra.statistics import Average, Indicator
@@ -30,7 +30,7 @@ def relative_likelihood(form: NormalForm, mle: MaximumLikelihood) -> Expr:
 def estimator_of(mle: MaximumLikelihood, target: Expr) -> Expr:
     problem = mle.problem
     value = target.xreplace(_estimates(mle))
-    value = neatest(value, problem.facts_for(value))
+    value = powsimp(neatest(value, problem.facts_for(value)), combine="exp")
     for estimator in mle.values():
         hat = marked(problem.ledger.declaration, estimator.parameter, "hat")
         if estimator.kind == "unidentified" and hat in value.free_symbols:
