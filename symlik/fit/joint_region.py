@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import product
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ from symlik.fit.inference import Inference
 from symlik.fit.solver import listed
 from symlik.fit.targets import Target
 from symlik.infer.contour import ACCURACY, Curve, trace
+from symlik.infer.grid import profile_at
 from symlik.infer.region import Piece
 from symlik.render.blocks import say
 from symlik.render.document import Document, Presentable
@@ -156,6 +158,7 @@ class _Plane:
         modes = [mode.theta for mode in optimum.modes[1:] if mode.value > optimum.modes[0].value - drop]
         ends = [end.point.theta for own in self._pieces for piece in own for end in piece]
         self._marks = np.array([self._place(theta) for theta in (optimum.summit.theta, *modes, *ends)])
+        self._seeds = [optimum.summit.theta, *(mode.theta for mode in optimum.modes[1:])]
         self._several = bool(modes) or any(len(own) > 1 for own in self._pieces)
         self._plain = optimum.tame and not self._several and not optimum.surface.rough
 
@@ -163,8 +166,21 @@ class _Plane:
         return [self._inference.function(target).value(list(theta))[0] for target in self._targets]
 
     def _fall(self, points: np.ndarray) -> np.ndarray:
-        found = self._inference.profile(dict(zip(self._targets, points.T.copy(), strict=True)))
-        return self._inference.peak[0] - found.value
+        """In floating point, and again with more digits wherever rounding could move the boundary."""
+        inference, surface = self._inference, self._inference.likelihood.surface
+        top, noise = surface.objective.value(self._seeds[0])
+        falls, doubtful = np.empty(len(points)), np.ones(len(points), bool)
+        with suppress(ConvergenceError):
+            if noise < 0.01 * ACCURACY:
+                found = profile_at(surface, self._seeds, *inference.conditions(self._named(points)))
+                falls = top - found.value
+                doubtful = (found.noise > 0.3 * ACCURACY) & (abs(falls - self._drop) < 10 * found.noise)
+        if doubtful.any():
+            falls[doubtful] = inference.peak[0] - inference.profile(self._named(points[doubtful])).value
+        return falls
+
+    def _named(self, points: np.ndarray) -> dict[Target, np.ndarray]:
+        return dict(zip(self._targets, points.T.copy(), strict=True))
 
     def curves(self) -> list[Curve]:
         found: list[Curve] = []

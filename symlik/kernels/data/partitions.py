@@ -27,7 +27,7 @@ def partitions_of(declaration: Declaration, data: Any, weights: Any) -> list[tup
     if isinstance(data, Mapping) and labels and sorted(map(str, data)) == sorted(labels):
         return _by_sample(declaration, data, weights)
     apart = not (weights is None or isinstance(weights, str))
-    if is_dask(data) and hasattr(data, "columns"):
+    if is_dask(data) and _is_frame(data):
         data = _needed(declaration, data, weights)
         data = {name: data[name] for name in data.columns} if apart else data
     if not isinstance(data, Mapping) and not apart:
@@ -40,7 +40,7 @@ def partitions_of(declaration: Declaration, data: Any, weights: Any) -> list[tup
 def _by_sample(declaration: Declaration, data: Mapping[Any, Any], weights: Any) -> list[tuple[Any, Any]]:
     found = []
     for label, own in data.items():
-        own = {name: own[name] for name in own} if hasattr(own, "columns") else own
+        own = {name: own[name] for name in own} if _is_frame(own) else own
         columns = own if isinstance(own, Mapping) else {declaration.variable.name: own}
         first = _as_array(next(iter(columns.values())))
         labels = first.map_blocks(_filled, str(label), meta=np.array([], object))
@@ -49,6 +49,11 @@ def _by_sample(declaration: Declaration, data: Mapping[Any, Any], weights: Any) 
             declaration, columns, weights.get(label) if isinstance(weights, Mapping) else weights
         )
     return found
+
+
+def _is_frame(data: Any) -> bool:
+    """A Dask Series has columns too."""
+    return hasattr(data, "columns") and data.ndim == 2
 
 
 def _filled(block: np.ndarray, label: str) -> np.ndarray:
