@@ -208,4 +208,4 @@ def _inverse(matrix: np.ndarray) -> np.ndarray:
     usable = np.isfinite(matrix * scales).all(axis=(-2, -1), keepdims=True)
     values, vectors = np.linalg.eigh(np.where(usable, matrix * scales, 0.0))
     inverse = (vectors / values[..., None, :]) @ vectors.swapaxes(-1, -2) * scales
-    return np.where((values > 1e-15).all(axis=-1, keepdims=True)[..., None], inverse, np.nan)
+    return np.where((values[..., None] > 1e-15).all(axis=-2, keepdims=True), inverse, np.nan)

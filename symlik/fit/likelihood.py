@@ -115,11 +115,24 @@ class Likelihood:
         return self.surface.under(self._objective(plain, self.surface.walls, self.rows))  # type: ignore[arg-type]
 
     def thinned(self, rows: int) -> Surface:
-        few = Table.of(self._source.thinned(rows))
+        few = Table.of(self._with_extremes(self._source.thinned(rows)))
         plain = BoundSum.of(self.kernel, self.constants, few)
         surface = self.surface.under(self._objective(plain, self.surface.walls, few))  # type: ignore[arg-type]
         surface.rows = few.size
         return surface
+
+    def _with_extremes(self, block: Block) -> Block:
+        """The few rows share the domain of all, so they need those that keep the maximum off its walls."""
+        kinds = zip(self.model.domain.extremes, self.extremes, strict=True)
+        found = [
+            value for kind, value in kinds if (kind.statistic,) == self.model.columns and not np.ndim(value)
+        ]
+        if not found:
+            return block
+        weights = (
+            None if block.weights is None else np.append(block.weights, [block.weights.min()] * len(found))
+        )
+        return Block([np.append(block.columns[0], found)], weights)
 
     def _kinks(self, position: int) -> np.ndarray:
         assert self.rows is not None or not self.model.needs_rows

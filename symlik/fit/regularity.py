@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from sympy import Dummy, Expr, Piecewise, S
+from sympy import Dummy, Expr, Max, Min, Piecewise
 
 from symlik.declare.declaration import Declaration
 from symlik.declare.support import support_bounds
@@ -30,7 +30,7 @@ NEAR, NEARER = 1e-7, 1e-11
 class MovingEdge(NamedTuple):
     params: tuple[int, ...]
     probe: Compiled
-    """(parameters, constants, covariates, distance) -> [log-density that far inside, outward speeds...]"""
+    """(parameters, constants, covariates, distance) -> [log-density inside, bound, this edge, speeds...]"""
 
 
 class Regularity:
@@ -67,9 +67,9 @@ class Regularity:
         spread = scales_of(likelihood.landmarks[0])[1]
         usable, speeds = np.True_, {j: [] for j in target.involves}  # type: ignore[var-annotated]
         for edge in (edge for edge in self._edges if not speeds.keys().isdisjoint(edge.params)):
-            near, place, *slopes = edge.probe(*given, NEAR * spread)
+            near, bound, place, *slopes = edge.probe(*given, NEAR * spread)
             power = (near - edge.probe(*given, NEARER * spread)[0]) / np.log(NEAR / NEARER)
-            absent = lanes.negate(abs(place) < np.inf)
+            absent = lanes.negate(abs(place - bound) <= 1e-12 * abs(place)) | (abs(place) == np.inf)
             regular = absent | (power > 1.001) | (near < -1e3) | (np.isnan(power) & (len(edge.params) > 1))
             jump = (abs(power) < 1e-3) & lanes.negate(absent)
             usable = usable & (regular | (jump & (len(edge.params) == 1)))
@@ -103,11 +103,11 @@ class Regularity:
         if bounds is None:
             return None
         log_density = normal_form(law).log_density if self._declaration.uncensored else self._form.log_density
-        moving = [
-            (bound, side) for bound, side in zip(bounds, (-1, 1), strict=True) if bound.has(*law.params)
-        ]
         return [
-            _moving_edge(law, log_density, own, side) for bound, side in moving for own in _branches(bound)
+            _moving_edge(law, log_density, bound, place, side)
+            for bound, side in zip(bounds, (-1, 1), strict=True)
+            for place in _places(bound)
+            if place.has(*law.params)
         ]
 
     def _reason(self, likelihood: Likelihood, target: Target) -> str:
@@ -157,26 +157,19 @@ class Regularity:
         return simple and open_space and len(form.edges) == len(declaration.params) == 1
 
 
-def _branches(bound: Expr) -> list[Expr]:
-    """A bound that depends on the sample, in a joint model, is one edge for each."""
-    if not isinstance(bound, Piecewise):
-        return [bound]
-    arms = [
-        [(value if k == j else S.Infinity, when) for k, (value, when) in enumerate(bound.args)]
-        for j in range(len(bound.args))
-    ]
-    return [Piecewise(*own) for own, (value, _) in zip(arms, bound.args, strict=True) if value.free_symbols]
-
-
-def _moving_edge(law: Declaration, log_density: Expr, bound: Expr, side: int) -> MovingEdge:
-    distance = Dummy("distance", positive=True)
-    place = (
-        next(value for value, _ in bound.args if value.free_symbols)
-        if isinstance(bound, Piecewise)
-        else bound
+def _places(bound: Expr) -> list[Expr]:
+    """The expressions that a bound chooses between, by sample or by the values of the parameters."""
+    if isinstance(bound, Piecewise):
+        return [place for value, _ in bound.args for place in _places(value)]
+    return (
+        [place for part in bound.args for place in _places(part)] if isinstance(bound, Max | Min) else [bound]
     )
+
+
+def _moving_edge(law: Declaration, log_density: Expr, bound: Expr, place: Expr, side: int) -> MovingEdge:
+    distance = Dummy("distance", positive=True)
     params = [j for j, param in enumerate(law.params) if place.has(param)]
     inside = stabilise(log_density.xreplace({law.variable: place - side * distance}))
     speeds = [side * place.diff(law.params[j]) for j in params]
     arguments = [*law.params, *law.known, *law.covariates, distance]
-    return MovingEdge(tuple(params), compile_plain(arguments, [inside, bound, *speeds]))
+    return MovingEdge(tuple(params), compile_plain(arguments, [inside, bound, place, *speeds]))

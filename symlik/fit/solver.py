@@ -12,11 +12,12 @@ from symlik.derive.mle import Estimator, MaximumLikelihood
 from symlik.errors import ConvergenceError, DataError, NoMaximumError, NotIdentifiedError
 from symlik.fit.likelihood import Likelihood
 from symlik.infer import lanes, search
+from symlik.infer.intervals import is_nearly_quadratic
 from symlik.infer.lanes import EPSILON, Lane, Vector
 from symlik.infer.limits import Unidentified
 from symlik.infer.optimum import Optimum, from_formula, from_one_climb, is_simple
 from symlik.infer.starts import plainest_value
-from symlik.infer.unbounded import Unbounded
+from symlik.infer.unbounded import Unbounded, hunt
 from symlik.kernels.codegen import Compiled
 from symlik.kernels.data import Sample
 from symlik.kernels.evaluate import Evaluator
@@ -73,7 +74,11 @@ class Solver:
         _check_ranges(likelihood)
         if self._denial is None:
             optimum, trusted = self.shortcut(likelihood, sample)
-            if optimum and trusted:
+            if (
+                optimum
+                and trusted
+                and (self.single_mode or self.proved or not _has_pole(likelihood, optimum))
+            ):
                 return optimum
             if self.single_mode:
                 _check_covariates(likelihood)
@@ -102,7 +107,7 @@ class Solver:
             if self.proved and lanes.some(trusted):
                 return optimum, trusted
         simple = is_simple(likelihood, likelihood.n)
-        if not lanes.some(simple):
+        if not lanes.some(simple) or (surface.batch and self._model.form.edges and not self.single_mode):
             return optimum, False
         on_edges = [j for j in self._boundaries if j in surface.moving and surface.ranges[j].bounded]
         if self.single_mode and not (on_edges or likelihood.kernel.row_parts):
@@ -111,6 +116,8 @@ class Solver:
             if np.mean(trusted) > 0.9 if surface.batch else trusted:
                 return optimum, trusted
         optimum, trusted = from_one_climb(likelihood, on_edges)
+        if not self.single_mode and len(surface.ranges) > 2 and lanes.some(trusted & (likelihood.n < 500)):
+            trusted = trusted & is_nearly_quadratic(optimum)
         return optimum, trusted & simple
 
     def _closed_forms(self, likelihood: Likelihood, sample: Sample | None) -> Vector | None:
@@ -149,6 +156,16 @@ def _check_magnitude(likelihood: Likelihood) -> None:
             f"The data is of the order of {size:.0e}, beyond the range in which a maximum is searched for. "
             "Change its units, or fit its logarithm."
         )
+
+
+def _has_pole(likelihood: Likelihood, optimum: Optimum) -> bool:
+    """Whether the density can be infinite at a moving edge, which no climb from an ordinary start shows."""
+    try:
+        if likelihood.model.form.edges:
+            hunt(likelihood, optimum.summit)
+    except Unbounded:
+        return True
+    return False
 
 
 def _check_covariates(likelihood: Likelihood) -> None:

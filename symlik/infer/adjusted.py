@@ -47,7 +47,7 @@ class Adjusted:
         size = len(found.theta)
         nuisance = [j for j in range(size) if j not in self.interest]
         expansion = self.whole.objective.expand(found.theta)
-        sign, volume = np.linalg.slogdet(-hessian_of(expansion, size)[(..., *np.ix_(nuisance, nuisance))])
+        sign, volume = np.linalg.slogdet(-hessian_of(expansion, size)[..., nuisance, :][..., nuisance])
         value = np.where(found.sharp & (sign > 0), found.value - 0.5 * volume, np.nan)
         value = np.where(found.value == -np.inf, -np.inf, value)
         return [entry.reshape(values[0].shape)[()] for entry in (value, found.noise + 0 * value)]

@@ -131,6 +131,16 @@ def _still_held(optimum: Optimum, theta: Vector, gradient: Vector, position: int
     return held
 
 
+def is_nearly_quadratic(optimum: Optimum) -> Lane:
+    """Where it is not, a small sample often has a higher supremum in a limit of the family."""
+    verified = np.True_
+    for j in optimum.free:
+        verified = verified & newton_interval(optimum, j, 2.0, lambda: ONE).verified
+        if not lanes.some(verified):
+            break
+    return verified
+
+
 def suits_newton(optimum: Optimum) -> bool:
     surface = optimum.surface
     return optimum.tame and not surface.integers and (surface.single_mode or not surface.kinks)

@@ -94,8 +94,11 @@ def is_simple(landscape: Landscape, size: Lane) -> Lane:
     if surface.single_mode:
         return True
     count = len(surface.ranges)
-    plain = not (landscape.doubtful or surface.moving or surface.walls) and count <= 3
-    return plain and size >= ROWS_PER_PARAMETER * (count + 0.5)
+    if landscape.doubtful or count > 3:
+        return False
+    # In a small sample the edge of a moving support, or a row of high leverage, makes modes of its own.
+    factor = 10 if len(surface.landmarks()) > 1 else 2.5 if surface.moving or surface.walls else 1
+    return size >= ROWS_PER_PARAMETER * (count + 0.5) * factor
 
 
 def from_one_climb(

@@ -53,12 +53,12 @@ def best_interior(landscape: Landscape, hints: Sequence[Vector], modes: Sequence
 def find_modes(landscape: Landscape, hints: Sequence[Vector] = (), sharp_only: bool = False) -> list[Summit]:
     """Distinct local maxima and suprema on the careful surface, best first."""
     surface, careful = landscape.surface, landscape.careful
-    few = FEW_ROWS * (4 if landscape.doubtful else 1)
+    few = FEW_ROWS * (4 if landscape.doubtful and len(surface.ranges) > 2 else 1)
     coarse = landscape.thinned(few) if surface.rows > 2 * few else surface
     count = (
         4
         if surface.single_mode
-        else min(64, 10 + 6 * len(surface.ranges)) * (1 + landscape.doubtful + sharp_only)
+        else min(64, 10 + 6 * len(surface.ranges)) * (1 + (few > FEW_ROWS) + sharp_only)
     )
     found = explore(coarse, scatter(coarse, count, hints), surface.everything)
     candidates = distinct(coarse, found, sharp_only)

@@ -47,7 +47,14 @@ def likely_values(surface: Surface) -> list[Vector]:
     landmarks = surface.landmarks()
     size, spread = scales_of(landmarks[0])
     sizes, places = [ONE, spread, size, 1 / size], [landmarks[0][2], np.log(size), ZERO]
-    return [_values_in(span, sizes, places, (0.5, 0.15, 0.85)) for span in surface.ranges]
+    pools = [_values_in(span, sizes, places, (0.5, 0.15, 0.85)) for span in surface.ranges]
+    # Near 0 a shape that moves the support often puts its edge out of every observation's way.
+    straddles = [
+        span.bounded and lanes.every((span.floor < 0) & (span.ceiling > 0.01)) for span in surface.ranges
+    ]
+    return [
+        [*pool[:3], np.float64(0.01)] if own else pool for pool, own in zip(pools, straddles, strict=True)
+    ]
 
 
 def possible_values(surface: Surface) -> list[Vector]:

@@ -245,8 +245,8 @@ def _jump(profile: Profile, inside: Point, outside: Point, level: float) -> End 
 def check_precision(value: float, noise: float) -> None:
     if noise > 1e-5 + 1e-12 * abs(value):
         raise ConvergenceError(
-            f"Near a limit of the family the likelihood's terms cancel, to an error of {noise:.1g}, and there "
-            "are too many rows to use more digits. Fit the limiting family, or reparametrise."
+            f"Near a limit of the family the likelihood's terms cancel, to an error of {noise:.1g}, and "
+            "there are too many rows to use more digits. Fit the limiting family, or reparametrise."
         )
 
 

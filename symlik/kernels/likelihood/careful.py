@@ -116,7 +116,9 @@ class CarefulSum:
         scalars = [*map(float, (*theta, *self.quick.constants)), *self._moments]
         value, noise, *slopes = finish(*scalars, *map(float, self.quick.totals(theta, full)))
         base = context(digits).mpf(float(self.base.value)) + float(self.base.correction)
-        few = self.rows is not None and self.rows.size <= ROWS_EACH_TIME
+        # Where huge observations cancel at every parameter value, there is no other way.
+        most = ROWS_ONCE if EPSILON * abs(self.base.value) > 1e-6 else ROWS_EACH_TIME
+        few = self.rows is not None and self.rows.size <= most
         if noise > _tolerable(value + base) and few and self.quick.kernel.has_quick_rows:
             value, _, *slopes = finish(*scalars, *self._totals(theta, full, digits))
             noise = 0.0
