@@ -92,8 +92,6 @@ class _Evaluator:
             raise OverflowError  # mpmath would spend minutes on the exponent's digits.
         if name in _ONLY_FOR_POSITIVE and (values[0] <= 0 or min(values) < 0):
             raise ValueError("outside the domain")  # mpmath would search the complex plane without end.
-        if name in ("lowergamma", "uppergamma") and values[1] < 0:
-            raise ValueError("not real")  # mpmath would recurse without end.
         match name:
             case "Add":
                 return mp.fsum(values)
