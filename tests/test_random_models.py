@@ -118,3 +118,14 @@ def test_a_peak_beside_a_bound_of_another_parameter_is_not_taken_for_a_pole():
 def test_trial_values_outside_the_domain_of_the_incomplete_gamma_function_are_skipped():
     assert value_at(lowergamma(Symbol("a"), Symbol("x")), {Symbol("a"): 1.7, Symbol("x"): -2}) is None
     assert sl.family("gamma").censored("interval").mle()["shape"].kind == "implicit"
+
+
+def test_a_constraint_that_the_edge_moves_away_from_does_not_clip_the_statistic():
+    model = sl.Model("-1/log(t)", "0 < x < -log(t)", "1/2 <= t < 1")
+    assert model.evaluate(model.sufficient().statistics, [0.1, 0.2]) == (0.2,)
+
+
+def test_a_pole_at_a_kink_leaves_no_maximum():
+    model = sl.Model("k/2 * abs(x - m)^(k - 1) * (k + 1) * (1 - abs(x - m))", "m - 1 < x < m + 1", "k > 0, m")
+    with pytest.raises(sl.NoMaximumError):
+        model.fit([0.045, 0.509, -0.874, -1.157, -0.548, -0.233])

@@ -17,6 +17,7 @@ from symlik.fit.answers import Interval, number
 from symlik.fit.batches import Samples
 from symlik.fit.calibration import Level, Side
 from symlik.fit.inference import Inference
+from symlik.fit.request import explains_keywords
 from symlik.fit.result import Fit
 from symlik.fit.targets import Target
 from symlik.infer.grid import profile_at
@@ -181,6 +182,7 @@ class Fits(Presentable):
     def relative_likelihood(self, values: Any) -> np.ndarray:
         return np.exp(self.log_relative_likelihood(values))
 
+    @explains_keywords
     def interval(
         self,
         target: Any = None,

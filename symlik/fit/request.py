@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import wraps
 from inspect import signature
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 from symlik.errors import DataError
 from symlik.fit import questions
@@ -19,21 +20,30 @@ if TYPE_CHECKING:
     from symlik.fit.result import Fit
     from symlik.fit.simulation import Simulation
 
+Method = TypeVar("Method", bound=Callable[..., Any])
 Adjust = Literal["cox-reid"] | None
 Calibration = Literal["simulation"] | None
 
 
-def check_call(method: Callable[..., Any], arguments: Sequence[Any], named: Mapping[str, Any]) -> None:
+def explains_keywords(method: Method) -> Method:
     """Elsewhere a bare 0.95, or level=, means either a cutoff or a confidence."""
     expected = signature(method)
-    try:
-        expected.bind(*arguments, **named)
-    except TypeError as error:
-        if "cutoff" in expected.parameters:
-            raise DataError(
-                f"{method.__name__}: {error}. Give the width by keyword, as cutoff= (a relative likelihood, "
-                "such as 1/8) or confidence= (a coverage, such as 0.95)."
-            ) from None
+
+    @wraps(method)
+    def explained(*arguments: Any, **named: Any) -> Any:
+        try:
+            return method(*arguments, **named)
+        except TypeError:
+            try:
+                expected.bind(*arguments, **named)
+            except TypeError as error:
+                raise DataError(
+                    f"{method.__name__}: {error}. Give the width by keyword, as cutoff= (a relative "
+                    "likelihood, such as 1/8) or confidence= (a coverage, such as 0.95)."
+                ) from None
+            raise
+
+    return cast(Method, explained) if "cutoff" in expected.parameters else method
 
 
 def read_targets(fit: Fit, given: Any) -> list[Target]:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import wraps
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -17,7 +17,15 @@ from symlik.fit.answers import Interval, Test
 from symlik.fit.calibration import Side
 from symlik.fit.inference import Inference
 from symlik.fit.pointwise import pointwise_log_likelihood
-from symlik.fit.request import Adjust, Calibration, Request, check_call, inference_for, read_targets
+from symlik.fit.request import (
+    Adjust,
+    Calibration,
+    Method,
+    Request,
+    explains_keywords,
+    inference_for,
+    read_targets,
+)
 from symlik.fit.targets import Target
 from symlik.kernels.data import Sample
 from symlik.kernels.likelihood.summary import Summary
@@ -30,8 +38,6 @@ if TYPE_CHECKING:
     from symlik.fit.distributed import Spread
     from symlik.fit.fitter import Fitter
 
-Method = TypeVar("Method", bound=Callable[..., Any])
-
 
 def computes(method: Method) -> Method:
     """For a method that may evaluate the likelihood: no NumPy warning leaks, and the data is as it was."""
@@ -41,13 +47,9 @@ def computes(method: Method) -> Method:
         if fit._mark is not None and fit._mark != _fingerprint(fit.source):
             raise DataError("The data was changed after it was fitted. Fit again, or give fit a copy of it.")
         with np.errstate(all="ignore"):
-            try:
-                return method(fit, *arguments, **named)
-            except TypeError:
-                check_call(method, (fit, *arguments), named)
-                raise
+            return method(fit, *arguments, **named)
 
-    return cast(Method, guarded)
+    return explains_keywords(cast(Method, guarded))
 
 
 def _fingerprint(source: Sample | Summary | Spread) -> list[bytes] | None:

@@ -123,7 +123,7 @@ def _search(surface: Surface, start: Summit, position: int, others: Sequence[int
         pass
     if kinked and not surface.single_mode and trials.best.value > -np.inf:
         # Any kink may be a peak of its own, so try all in the stretch that comes close.
-        close = [index for index, value in trials.values.items() if value > trials.best.value - 2]
+        close = [index for index, value in trials.values.items() if value >= trials.best.value - 2]
         low, high = max(min(close), trials.index - 4 * most), min(max(close), trials.index + 4 * most)
         trials.attempt(np.arange(low, high + 1))
     best = _between_kinks(trials) if kinked else trials.best

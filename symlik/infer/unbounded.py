@@ -33,6 +33,8 @@ def is_steady(values: Any, step: float) -> Lane:
 
 def hunt(landscape: Landscape, best: Summit) -> None:
     """Look where no climb from an ordinary start leads: hard by an edge of the support, and in spikes."""
+    for j in landscape.careful.kinks if best.value == np.inf else ():
+        raise Unbounded(j, 1, best.theta[j])  # The density has a pole, and it sits on an observation.
     surface = landscape.surface
     least, *_, greatest = landscape.surface.landmarks()[0]
     if least == greatest and best.value > 0:

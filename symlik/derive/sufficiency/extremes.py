@@ -89,7 +89,13 @@ def _extreme(form: NormalForm, edge: Edge, edges: Sequence[Edge]) -> Extreme:
         return Extreme(edge, movers)
     if len(params) == 1 and len(broken := unmet[params[0]] or []) == 1:
         end = bound_from(broken[0], params[0], Facts())
-        if broken[0] in form.declaration.constraints and end and not end.value.has(*form.declaration.params):
+        pushed = bound_from(edge.inequality(edge.statistic), params[0], _almost_surely(form))
+        if broken[0] not in form.declaration.constraints or not (end and pushed):
+            return Extreme(edge, ())
+        if end.direction != pushed.direction:
+            # Closing in on the data takes the parameter away from this constraint.
+            return Extreme(edge, (params[0],))
+        if not end.value.has(*form.declaration.params):
             limit = edge.bound.xreplace({params[0]: end.value})
             if limit.is_finite and not limit.has(*form.declaration.columns):
                 return Extreme(edge, (params[0],), limit)

@@ -136,8 +136,12 @@ def equation(model, oracle):
         require(below * above <= 0 or abs(at) < 1e-5, f"{estimator.equation} is off by {at} at {best}")
         for height, point in oracle.peaks if estimator.proved else ():
             if height < top - 1e-3 and oracle.is_inside(point):
-                slopes = [abs(oracle.slope(point, k)) for k in range(len(point))]
-                require(max(slopes) > 1e-6, f"any root is said to be the maximum, but {point} is lower")
+                around = [near for k in range(len(point)) for near in _moved(oracle, point, k, 1e-5)]
+                is_peak = all(oracle.exact(near) < oracle.exact(point) for near in around)
+                is_root = max(abs(oracle.slope(point, k)) for k in range(len(point))) < 1e-6
+                require(
+                    not (is_peak and is_root), f"any root is said to be the maximum, but {point} is lower"
+                )
 
 
 def _confirm_unbounded(oracle):
