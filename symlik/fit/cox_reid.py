@@ -42,7 +42,10 @@ class CoxReid:
         self._names = listed(
             [p.name for j, p in enumerate(self.likelihood.model.params) if j not in interest]
         )
-        optimum, whole = inference.optimum, self.likelihood.careful
+        optimum, whole = inference.optimum, self.likelihood.surface
+        # Where only the far tails cancel, a nuisance parameter is running off, and there is no adjustment.
+        if not whole.objective.value(optimum.summit.theta)[1] < 1e-10:
+            whole = self.likelihood.careful
         irregular = {*optimum.at_edge, *whole.rough, *self.likelihood.model.roughness.creases}
         if irregular - set(interest) or whole.kinks.keys() & interest:
             raise self._undefined()
@@ -55,7 +58,7 @@ class CoxReid:
         modes = [settle(surface, start, surface.everything) for start in starts]
         modes = sorted((mode for mode in modes if mode.value > -np.inf), key=lambda mode: -mode.value)
         try:
-            if not modes:
+            if not (modes and modes[0].settled):
                 raise self._undefined()
             self.optimum = replace(limits.classify(surface, modes[0]), modes=modes)
         except (Unbounded, limits.Unidentified, ConvergenceError):

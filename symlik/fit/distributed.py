@@ -11,12 +11,13 @@ import numpy as np
 
 from symlik.declare.declaration import Declaration
 from symlik.errors import DataError
+from symlik.fit.result import rows_of
 from symlik.kernels.data import Sample, read_known, read_sample
 from symlik.kernels.data.partitions import partitions_of
 from symlik.kernels.data.tables import read_table
 from symlik.kernels.likelihood.partitioned import Partitioned, each, kept
 from symlik.kernels.likelihood.summary import Summary
-from symlik.kernels.likelihood.table import Block, Table
+from symlik.kernels.likelihood.table import Rows
 
 if TYPE_CHECKING:
     from symlik.fit.fitter import Fitter
@@ -46,7 +47,7 @@ def read(fitter: Fitter, data: Any, known: Any, weights: Any) -> Spread:
         raise DataError("The data is empty, or every weight is zero. Give at least one observation.")
     rows = Partitioned([tables[k] for k in found], [counts[k][0] for k in found])
     parts = [summaries[k] for k in found if summarised]
-    summary = sum(parts) if parts and None not in parts else None
+    summary = sum(parts[1:], parts[0]) if parts and None not in parts else None
     return Spread(rows, sum(counts[k][1] for k in found), constants, summary)
 
 
@@ -75,11 +76,11 @@ def _summary_if_any(fitter: Fitter, sample: Sample | None) -> Summary | None:
     return likelihood.summary() if likelihood and likelihood.kernel is fitter.model.kernel else None
 
 
-def _table(sample: Sample | None) -> Table | None:
-    return sample and Table.of(Block(list(sample.columns.values()), sample.weights))
+def _table(sample: Sample | None) -> Rows | None:
+    return None if sample is None else rows_of(sample)
 
 
-def _count(table: Table | None) -> tuple[int, float] | None:
+def _count(table: Rows | None) -> tuple[int, float] | None:
     if table is None:
         return None
     weights = table.thinned(table.size).weights

@@ -65,7 +65,8 @@ class EM:
         """Where the starts have got to, best first."""
         assert likelihood.rows is not None
         rows = likelihood.rows.thinned(ROWS)
-        shares, estimates, before = self._first_shares(rows), None, -np.inf
+        shares, before = self._first_shares(rows), np.full(STARTS, -np.inf)
+        estimates: Vector = []
         for _ in range(ROUNDS):
             estimates = self.maximise(likelihood, rows, shares, estimates)
             shares, values = self.expect(likelihood, rows, self._theta(rows, shares, estimates), shares)
@@ -73,9 +74,15 @@ class EM:
                 break
             before = values
         shares = self._in_order(shares, estimates)
-        theta = self._theta(rows, shares, self.maximise(likelihood, rows, shares, None))
-        points = [lanes.take(theta, k) for k in np.argsort(-values) if np.isfinite(values[k])]
-        return [point for point in points if np.isfinite(point).all()]
+        theta = self._theta(rows, shares, self.maximise(likelihood, rows, shares, []))
+        values = np.where(np.isfinite(values) & np.isfinite(theta).all(axis=0), values, -np.inf)
+        ranked = [k for k in np.argsort(-values) if values[k] > -np.inf]
+        if likelihood.rows.size > 2 * ROWS:
+            # Each costs a climb on all the rows, so leave out those that trail, or all but tie.
+            gaps = -np.diff(values[ranked], prepend=np.inf)
+            ranked = [k for k, gap in zip(ranked, gaps, strict=True) if gap > 0.1]
+            ranked = [k for k in ranked[:3] if values[k] > values.max() - 10]
+        return [lanes.take(theta, k) for k in ranked]
 
     def expect(
         self, likelihood: Likelihood, rows: Block, theta: Vector, old: np.ndarray
@@ -87,9 +94,7 @@ class EM:
         values = totals[:, 0] @ _frequencies(rows)
         return np.where(np.isfinite(values)[:, None, None], np.exp(logs - totals), old), values
 
-    def maximise(
-        self, likelihood: Likelihood, rows: Block, shares: np.ndarray, last: Vector | None
-    ) -> Vector:
+    def maximise(self, likelihood: Likelihood, rows: Block, shares: np.ndarray, last: Vector) -> Vector:
         """The components' parameters: by their derived estimators, or by Newton steps from `last`."""
         sample = self._completed(likelihood, rows, shares)
         if self._estimators:
@@ -163,8 +168,9 @@ class EM:
         for (j, one), (k, other) in combinations(enumerate(self._parts), 2):
             for pair in zip(map(str, one.params), map(str, other.params), strict=False):
                 if pair in orders:
-                    family = next((own for own in families if j in own), None)
-                    families += [family := {}] if family is None else []
+                    family = next((own for own in families if j in own), {})
+                    if not family:
+                        families.append(family)
                     family |= {j: pair[0], k: pair[1]}
         return families
 

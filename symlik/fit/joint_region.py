@@ -17,6 +17,7 @@ from symlik.fit.calibration import Level
 from symlik.fit.inference import Inference
 from symlik.fit.solver import listed
 from symlik.fit.targets import Target
+from symlik.infer.climb import Summit
 from symlik.infer.contour import ACCURACY, Curve, trace
 from symlik.infer.grid import profile_at
 from symlik.infer.region import Piece
@@ -159,6 +160,7 @@ class _Plane:
         ends = [end.point.theta for own in self._pieces for piece in own for end in piece]
         self._marks = np.array([self._place(theta) for theta in (optimum.summit.theta, *modes, *ends)])
         self._seeds = [optimum.summit.theta, *(mode.theta for mode in optimum.modes[1:])]
+        self._top, self._noise = inference.likelihood.surface.objective.value(self._seeds[0])
         self._several = bool(modes) or any(len(own) > 1 for own in self._pieces)
         self._plain = optimum.tame and not self._several and not optimum.surface.rough
 
@@ -167,17 +169,23 @@ class _Plane:
 
     def _fall(self, points: np.ndarray) -> np.ndarray:
         """In floating point, and again with more digits wherever rounding could move the boundary."""
-        inference, surface = self._inference, self._inference.likelihood.surface
-        top, noise = surface.objective.value(self._seeds[0])
+        inference = self._inference
         falls, doubtful = np.empty(len(points)), np.ones(len(points), bool)
-        with suppress(ConvergenceError):
-            if noise < 0.01 * ACCURACY:
-                found = profile_at(surface, self._seeds, *inference.conditions(self._named(points)))
-                falls = top - found.value
-                doubtful = (found.noise > 0.3 * ACCURACY) & (abs(falls - self._drop) < 10 * found.noise)
+        if found := self._quickly(self._named(points)):
+            falls = self._top - found.value
+            doubtful = (found.noise > 0.3 * ACCURACY) & (abs(falls - self._drop) < 10 * found.noise)
         if doubtful.any():
             falls[doubtful] = inference.peak[0] - inference.profile(self._named(points[doubtful])).value
         return falls
+
+    def _quickly(self, values: dict[Target, np.ndarray]) -> Summit | None:
+        """The profile in floating point, unless that fails or is too rough even at the maximum."""
+        if self._noise < 0.01 * ACCURACY:
+            with suppress(ConvergenceError):
+                return profile_at(
+                    self._inference.likelihood.surface, self._seeds, *self._inference.conditions(values)
+                )
+        return None
 
     def _named(self, points: np.ndarray) -> dict[Target, np.ndarray]:
         return dict(zip(self._targets, points.T.copy(), strict=True))
@@ -198,7 +206,9 @@ class _Plane:
         first, second = self._nodes(0, across), self._nodes(1, up)
         if self._several:
             return np.stack(np.meshgrid(first, second, indexing="ij"), axis=-1)
-        summit = self._inference.profile({self._targets[0]: first})
+        summit = self._quickly({self._targets[0]: first}) or self._inference.profile(
+            {self._targets[0]: first}
+        )
         ridge = np.clip(np.nan_to_num(self._place(summit.theta)[1] + 0 * first), second[0], second[-1])[
             :, None
         ]

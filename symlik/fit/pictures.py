@@ -54,12 +54,12 @@ def _curve(fit: Fit, target: Target, regions: Sequence[Region], ax: Axes | None)
         marks = [estimate, *(end for region in regions for piece in region.pieces for end in piece)]
         if target.position is not None:
             marks += [surface.ranges[target.position].limit(side) for side in (-1, 1)]
-        if target.position in surface.kinks and len(kinks := surface.kinks[target.position]()) <= MOST_KINKS:
-            marks += kinks.tolist()
+            kinks: Any = surface.kinks[target.position]() if target.position in surface.kinks else []
+            marks += list(kinks) if len(kinks) <= MOST_KINKS else []
         values = plots.curve_grid(low, high, marks, 301 if surface.rows < 20_000 else 61)
     return plots.likelihood(
         values,
-        fit.relative_likelihood({target: values}),
+        np.where(_just_past_edges(values, regions[0]), 0.0, fit.relative_likelihood({target: values})),
         name=target.label,
         regions={region.cutoff: region.pieces for region in regions},
         estimate=estimate,
@@ -68,6 +68,16 @@ def _curve(fit: Fit, target: Target, regions: Sequence[Region], ax: Axes | None)
         discrete=whole,
         ax=ax,
     )
+
+
+def _just_past_edges(values: np.ndarray, region: Region) -> np.ndarray:
+    """A formula is held to a value only within a tolerance, which would blur the jump at an edge."""
+    past = np.zeros(len(values), bool)
+    for piece, kinds in zip(region.pieces, region.kinds, strict=True):
+        for side, end, kind in zip((-1, 1), piece, kinds, strict=True):
+            beyond = side * (values - end)
+            past |= (kind == "edge") & (beyond > 1e-9 * np.ptp(values)) & (beyond < 1e-6 * np.ptp(values))
+    return past
 
 
 def _window(fit: Fit, target: Target, regions: Sequence[Region]) -> tuple[float, float]:
@@ -126,7 +136,7 @@ def density(fit: Fit, ax: Axes | None) -> Axes:
         _typical_rows(RowBlock([x, *covariates], sample.weights)) if covariates else RowBlock([x[:1]], None)
     )
     likelihood = fit.inference.likelihood
-    given = [*fit.inference.optimum.summit.theta, *likelihood.constants, *rows.columns[1:]]
+    given: list[Any] = [*fit.inference.optimum.summit.theta, *likelihood.constants, *rows.columns[1:]]
     fitted = np.average(fit.fitter.sampler.density(values[:, None], given), axis=1, weights=rows.weights)
     return plots.density(
         x, values, fitted, name=law.variable, weights=sample.weights, discrete=law.discrete, ax=ax
@@ -171,7 +181,7 @@ def report(fit: Fit, cutoff: float | None, confidence: float | None, targets: Se
 
 def _figures(fit: Fit, targets: Sequence[Target], width: dict[str, Any]) -> Iterator[Block]:
     kind = "Profile relative likelihood" if len(fit.params) > 1 else "Relative likelihood"
-    drawings = {f"{kind} of {t.name}.": partial(fit.plot, t, **width) for t in targets}
+    drawings: dict[str, Any] = {f"{kind} of {t.name}.": partial(fit.plot, t, **width) for t in targets}
     if len(fit.params) == 2 and not fit.inference.likelihood.surface.integers:
         drawings["Joint likelihood region."] = partial(fit.plot, list(fit.params), **width)
     if fit.sample is not None and not fit.declaration.censoring:

@@ -1,4 +1,4 @@
-"""Time and peak memory of a fit with all its intervals, at 10^6 and 10^7 rows.
+"""Time and peak memory of a fit to Dask arrays with all its intervals, at 10^6 and 10^7 rows.
 
     python tests/bench/scale.py
 
@@ -15,18 +15,12 @@ import symlik as sl
 
 
 def jobs(rng, n):
-    x, t = rng.gamma(2, 3, n), rng.normal(size=n)
-    weibull, normal = sl.family("weibull"), sl.family("normal")
-    yield "gamma", sl.family("gamma"), {"x": x}
-    yield "Weibull", weibull, {"x": x}
-    yield "logistic", sl.family("logistic"), {"x": x}
-    yield "Student's t", sl.family("student_t"), {"x": rng.standard_t(5, n)}
-    yield "censored Weibull", weibull.censored(), {"x": np.minimum(x, 9), "event": 1.0 * (x < 9)}
+    x, t = (da.from_array(own, chunks=500_000) for own in (rng.gamma(2, 3, n), rng.normal(size=n)))
     counts = sl.family("poisson").substitute({"lambda": "exp(a + b*t)"}, params="a, b", covariates="t")
-    yield "Poisson regression", counts, {"x": 1.0 * rng.poisson(np.exp(t / 2)), "t": t}
-    yield "two normals", sl.mixture(normal, normal, shared="sigma"), {"x": t + 4 * (x > 6)}
-    yield "gamma, Dask", sl.family("gamma"), {"x": da.from_array(x, chunks=500_000)}
-    yield "Weibull, Dask", weibull, {"x": da.from_array(x, chunks=500_000)}
+    events = da.from_array(1.0 * rng.poisson(np.exp(t.compute() / 2)), chunks=500_000)
+    yield "gamma", sl.family("gamma"), {"x": x}
+    yield "Weibull", sl.family("weibull"), {"x": x}
+    yield "Poisson regression", counts, {"x": events, "t": t}
 
 
 def work(model, data):

@@ -30,11 +30,12 @@ def test_a_profile_with_its_approximation_and_cutoffs(ax):
         assert drawn(ax, label)[0] == pytest.approx([X.mean() - half, X.mean() + half])
 
 
-def test_the_line_is_lifted_at_a_moving_edge(ax):
-    sl.Model("1/theta", support="0 < x < theta", params="theta > 0").fit(X).plot(ax=ax)
+@pytest.mark.parametrize(("target", "edge"), [(None, 7.3), ("median", 3.65)])
+def test_the_line_is_lifted_at_a_moving_edge(ax, target, edge):
+    sl.Model("1/theta", support="0 < x < theta", params="theta > 0").fit(X).plot(target, ax=ax)
     theta, relative = drawn(ax, "relative")
     (gap,) = np.flatnonzero(np.isnan(theta))
-    assert (theta[gap + 1], relative[gap - 1], relative[gap + 1]) == (7.3, 0, 1)
+    assert (theta[gap + 1], relative[gap - 1], relative[gap + 1]) == pytest.approx((edge, 0, 1))
 
 
 def test_each_piece_of_a_region_is_marked(ax):

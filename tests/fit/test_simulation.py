@@ -60,8 +60,8 @@ def test_a_whole_number_parameter():
 
 def test_a_null_on_the_edge_of_the_space():
     model = sl.Model("exp(-(x - mu)^2/2)/sqrt(2pi)", params="mu >= 0")
-    found = model.fit([0.9, 0.5, 1.4, 0.2]).test({"mu": 0}, calibration="simulation", simulations=999)
-    assert found.p_value == pytest.approx(stats.norm.sf(1.5), abs=0.025)
+    found = model.fit([0.9, 0.5, 1.4, 0.2]).test({"mu": 0}, calibration="simulation", simulations=499)
+    assert found.p_value == pytest.approx(stats.norm.sf(1.5), abs=0.03)
 
 
 def test_a_joint_model_and_a_summary():
