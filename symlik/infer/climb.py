@@ -127,8 +127,8 @@ def _proposal(
         grain = grain + abs(expansion[2 + j] * theta[j])
     promise, noise = larger(model.decrement - 2 * EPSILON * grain, ZERO), expansion[1]
     # Quadratic convergence foretells the next promise. It is trusted where rounds are dear: in large samples.
-    foretold = promise * promise * promise < 1e-14 * before * before
-    small = (promise < SHARP) | (foretold & (promise < 1e-4) & (noise > LARGE_SAMPLE_NOISE))
+    foretold = promise * promise * promise < 1e-13 * before * before
+    small = (promise < SHARP) | (foretold & (promise < 3e-3) & (noise > LARGE_SAMPLE_NOISE))
     converging = promise < 1e-2 * before + 1e-22 + 100 * noise * noise
     drifting = (longest > 1e-3) | _is_running_off(model, theta, free, step)
     sharp = model.definite & (

@@ -139,10 +139,10 @@ def _start(surface: Surface, on_edges: Sequence[int]) -> Vector:
 
 
 def refine(landscape: Landscape, theta: Vector, free: Sequence[int]) -> Summit:
-    """From the maximum for a few rows to that for all, by way of a thirtieth of them."""
+    """From the maximum for a few rows to that for all, by way of a sixteenth of them."""
     surface = landscape.surface
     if surface.rows > 200 * FEW_ROWS:
-        theta = climb(landscape.thinned(surface.rows // 30), theta, free, 5, 30.0).theta
+        theta = climb(landscape.thinned(surface.rows // 16), theta, free, 5, 10.0).theta
     return climb(surface, theta, free, limit=20)
 
 

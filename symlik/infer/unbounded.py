@@ -33,8 +33,6 @@ def is_steady(values: Any, step: float) -> Lane:
 
 def hunt(landscape: Landscape, best: Summit) -> None:
     """Look where no climb from an ordinary start leads: hard by an edge of the support, and in spikes."""
-    for j in landscape.careful.kinks if best.value == np.inf else ():
-        raise Unbounded(j, 1, best.theta[j])  # The density has a pole, and it sits on an observation.
     surface = landscape.surface
     least, *_, greatest = landscape.surface.landmarks()[0]
     if least == greatest and best.value > 0:
@@ -53,6 +51,8 @@ def hunt(landscape: Landscape, best: Summit) -> None:
                     side,
                     spread,
                 )
+    for j in surface.kinks:
+        _hunt_at_kink(surface, starts.combinations(pools, 100), best, j)
     if landscape.doubtful:
         _hunt_spikes(surface, best.theta, landscape.surface.landmarks()[0])
 
@@ -97,6 +97,18 @@ def _hunt_at_edge(surface: Surface, points: Vector, position: int, side: int, sp
         is_steady(values, step) & (abs(gains[1] - gains[0]) < 0.03 * gains[0]) & (gains[0] < 1e3 * step)
     ):
         raise Unbounded(position, side, bound)
+
+
+def _hunt_at_kink(surface: Surface, points: Vector, best: Summit, position: int) -> None:
+    """A density with a pole inside its support, which a parameter can put on an observation."""
+    kinks = surface.kinks[position]()
+    kinks = kinks[surface.ranges[position].contains(kinks)]
+    if len(kinks):
+        kink = kinks[np.argmin(abs(kinks - best.theta[position]))]
+        points = [np.append(entries, own) for entries, own in zip(points, best.theta, strict=True)]
+        values, _ = surface.objective.value(lanes.replaced(points, position, np.full(points[0].shape, kink)))
+        if np.any(values == np.inf):
+            raise Unbounded(position, 1, kink)
 
 
 def _hunt_spikes(surface: Surface, theta: Vector, landmarks: np.ndarray) -> None:

@@ -62,7 +62,7 @@ class Roughness:
                 self.kinks.setdefault(inside[0], []).append(root.value)
                 if not _is_continuous(node, switch, params[inside[0]], root.value):
                     self.jumps.add(inside[0])
-            elif inside and isinstance(node, Abs | Max | Min):
+            elif inside and (isinstance(node, Abs | Max | Min) or _is_two_way(node)):
                 self._creases.add(node)
                 self.creases.update(inside)
 
@@ -77,6 +77,10 @@ class Roughness:
             if isinstance(node, Abs):
                 scale, inner = node.args[0].as_independent(*self._columns, as_Add=False)
                 return Abs(scale) * sqrt(inner**2 + width**2)
+            if isinstance(node, Piecewise):
+                (first, test), (second, _) = node.args
+                gap = test.gts - test.lts
+                return (first + second + (first - second) * gap / sqrt(gap**2 + width**2)) / 2
             first, second = node.args[0], node.func(*node.args[1:])
             sense = 1 if isinstance(node, Max) else -1
             return (first + second + sense * sqrt((first - second) ** 2 + width**2)) / 2
@@ -100,6 +104,13 @@ class Roughness:
 
         waves = any(node.free_symbols & self._params for node in self._expr.atoms(sin, cos, tan))
         return waves or any(bumps(node.args[0]) > 1 for node in self._expr.atoms(log)) or may_fold(self._form)
+
+
+def _is_two_way(node: Expr) -> bool:
+    """Whether it chooses between two formulas by one inequality."""
+    if not isinstance(node, Piecewise) or len(node.args) != 2:
+        return False
+    return isinstance(node.args[0].cond, Relational) and node.args[1].cond is S.true
 
 
 def _is_continuous(node: Expr, switch: Expr, param: Symbol, root: Expr) -> bool:
