@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, Literal
 
 import numpy as np
 from scipy.special import chdtrc
 
 from symlik.comparison.candidates import pair_of_fits
-from symlik.comparison.nesting import covariates_of, drawing_values, edges_at, embedding, labelled, law_of
+from symlik.comparison.nesting import edges_at, embedding, law_of
 from symlik.errors import DataError, NotRegularError, SymlikError
 from symlik.fit import Fit
+from symlik.fit.resampling import Resampler
 from symlik.render.blocks import Table, say
 from symlik.render.document import Document, Presentable
 
@@ -53,7 +55,7 @@ def lr_test(
             f'There is no calibration {calibration!r} to ask for. Leave it out, or use "simulation".'
         )
     in_order = isinstance(small, Fit) and bool(small.declaration.covariates)
-    weights = pair_of_fits(small, big, ("The smaller fit", "the larger fit"), in_order)
+    pair_of_fits(small, big, ("The smaller fit", "the larger fit"), in_order)
     df, gain = len(big.estimates) - len(small.estimates), big.loglik - small.loglik
     if df <= 0:
         raise DataError(
@@ -64,7 +66,7 @@ def lr_test(
         raise _not_nested()
     statistic = 2 * gain if gain > _rounding(small) else 0.0
     if calibration:
-        return _simulated(small, big, weights, statistic, simulations, rng)
+        return _simulated(small, big, statistic, simulations, rng)
     edge = _edge_under_null(small, big)
     if edge is None:
         basis = f"The p-value is asymptotic, from χ² with {df} degree{'s' * (df > 1)} of freedom."
@@ -131,23 +133,14 @@ def _is_regular(fit: Fit, edges: list[str]) -> bool:
         return False
 
 
-def _simulated(
-    small: Fit, big: Fit, weights: np.ndarray, statistic: float, count: int, rng: Any
-) -> LikelihoodRatioTest:
+def _simulated(small: Fit, big: Fit, statistic: float, count: int, rng: Any) -> LikelihoodRatioTest:
     """The parametric bootstrap. A sample that cannot be fitted counts against rejecting."""
-    if big.declaration.censoring or small.declaration.censoring:
-        raise NotRegularError(
-            "Simulation needs the law of the censoring, which the model does not give. Use compare."
-        )
     if not isinstance(count, int) or count < 1:
         raise DataError(f"simulations is {count!r}. Give a positive whole number.")
-    if np.any(weights % 1):
-        raise DataError("Simulation draws whole observations. Fit with weights that are whole numbers.")
-    rows = np.repeat(np.arange(len(weights)), weights.astype(int))
-    own = {name: column[rows] for name, column in covariates_of(small).items()}
-    drawn = small.fitter.sampler.draw(drawing_values(small, own), (count, len(rows)), rng)
-    with np.errstate(invalid="ignore"):
-        gains = _refitted(big, drawn, rows) - _refitted(small, drawn, rows)
+    null, wider, loglik = Resampler(small), Resampler(big), attrgetter("loglik")
+    with np.errstate(all="ignore"):
+        blocks = null.draws(list(small.estimates.values()), count, rng)
+        gains = np.concatenate([wider.fitted(drawn, loglik) - null.fitted(drawn, loglik) for drawn in blocks])
     failed = int(np.sum(~np.isfinite(gains)))
     if failed > count / 10:
         raise NotRegularError(
@@ -160,11 +153,3 @@ def _simulated(
     basis += f" {failed} could not be fitted, and count as extreme." if failed else ""
     df = len(big.params) - len(small.params)
     return LikelihoodRatioTest(statistic, df, (extreme + 1) / (count + 1), "simulation", basis)
-
-
-def _refitted(fit: Fit, drawn: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The maximised log-likelihood of each line of `drawn`; NaN where there is none."""
-    law = law_of(fit)
-    covariates = {name: np.tile(column[rows], len(drawn)) for name, column in covariates_of(fit).items()}
-    data = labelled(law, {law.variable.name: drawn.ravel(), **covariates})
-    return fit.fitter.fit_many(data, by=np.repeat(np.arange(len(drawn)), len(rows)), known=fit.known).loglik

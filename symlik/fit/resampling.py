@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -33,13 +33,18 @@ class Resampler:
         self, theta: Sequence[float], count: int, seed: int, read: Callable[[Fits], np.ndarray]
     ) -> np.ndarray:
         """What `read` makes of the fits to `count` samples drawn at `theta`, samples along the last axis."""
+        return np.concatenate([self.fitted(drawn, read) for drawn in self.draws(theta, count, seed)], axis=-1)
+
+    def draws(self, theta: Sequence[float], count: int, seed: Any) -> Iterator[np.ndarray]:
+        """Blocks of samples, one a line."""
         generator, step = np.random.default_rng(seed), max(1, VALUES_AT_ONCE // self.n)
-        values, found = self._values(theta), []
+        values = self._values(theta)
         for start in range(0, count, step):
-            drawn = self._fit.fitter.sample(values, (min(step, count - start), self.n), generator)
-            drawn, copies = self._distinct(drawn)
-            found.append(read(Fits(self._fit.fitter, self._samples(drawn)))[..., copies])
-        return np.concatenate(found, axis=-1)
+            yield self._fit.fitter.sample(values, (min(step, count - start), self.n), generator)
+
+    def fitted(self, drawn: np.ndarray, read: Callable[[Fits], np.ndarray]) -> np.ndarray:
+        drawn, copies = self._distinct(drawn)
+        return read(Fits(self._fit.fitter, self._samples(drawn)))[..., copies]
 
     def _values(self, theta: Sequence[float]) -> dict[str, Any]:
         values = {**dict(zip(self._fit.params, theta, strict=True)), **self._fit.known, **self._covariates}
@@ -69,7 +74,7 @@ def _check(fit: Fit) -> None:
     if fit.declaration.censoring:
         raise NotRegularError(
             "Simulation needs the law of the censoring, which the model does not give. "
-            "Leave out calibration= to use χ², or use cutoff= for a likelihood interval."
+            "Leave out calibration= to use χ²."
         )
     if fit.local:
         raise NotRegularError(

@@ -43,9 +43,8 @@ def assembled(
     steps += _substituted_back(elimination, values, found)
     steps += conditions_note(tuple(last.ledger.shown(need) for need in needs))
     peaked = all(solution.single_peak for solution in solutions) and (mode is not None or not last.params)
-    roots = tuple((s.line.param, last.ledger.public(s.value)) for s in solutions if s.kind == "interior")
     estimators = tuple(found[param] for param in first.params)
-    return MaximumLikelihood(estimators, tuple(steps), first, values, peaked, roots)
+    return MaximumLikelihood(estimators, tuple(steps), first, values, peaked)
 
 
 def _transition(done: Solution, left: Problem) -> list[Block]:

@@ -61,8 +61,6 @@ class MaximumLikelihood(Presentable, Mapping[str, Estimator]):
     """The closed forms in the symbols of `problem`, for further algebra."""
     single_mode: bool = False
     """Whether it is proved that a point where the score vanishes is the global maximum."""
-    eliminated: tuple[tuple[Symbol, Expr], ...] = ()
-    """Interior closed forms in the order found, each given the parameters that come after it."""
 
     def __getitem__(self, name: str) -> Estimator:
         return ByName({estimator.parameter.name: estimator for estimator in self.estimators})[name]
