@@ -129,3 +129,24 @@ def test_a_pole_at_a_kink_leaves_no_maximum():
     model = sl.Model("k/2 * abs(x - m)^(k - 1) * (k + 1) * (1 - abs(x - m))", "m - 1 < x < m + 1", "k > 0, m")
     with pytest.raises(sl.NoMaximumError):
         model.fit([0.045, 0.509, -0.874, -1.157, -0.548, -0.233])
+
+
+def test_a_pole_at_an_edge_that_cannot_be_solved_for_leaves_no_maximum():
+    model = sl.Model("(x - t - t^3)^(-t)*(1 - t)", "t + t^3 < x < t + t^3 + 1", "1/4 < t < 3/4")
+    with pytest.raises(sl.NoMaximumError):
+        model.fit([0.6, 0.9])
+
+
+def test_a_kink_whose_place_depends_on_a_parameter_in_two_ways_is_fitted():
+    assert {verdict for _, verdict, _ in outcomes(200, ["fit", "region"])} == {"right"}
+
+
+def test_factors_that_cancel_within_a_row_are_still_summed_over_the_rows():
+    assert {verdict for _, verdict, _ in outcomes(3378, ["fit", "region"])} == {"right"}
+
+
+def test_the_logarithm_of_minus_a_logarithm_is_left_whole():
+    model = sl.Model("-(1 - t)^x/(x * log(t))", "x >= 1", "1/4 <= t <= 3/4", discrete=True)
+    best = optimize.minimize_scalar(lambda t: -stats.logser.logpmf([1, 2], 1 - t).sum(), bounds=(0.25, 0.75))
+    expected = np.exp(stats.logser.logpmf([1, 2], 0.3).sum() + best.fun)
+    assert model.evaluate(model.relative_likelihood(), [1, 2], {"t": 0.7}) == pytest.approx(expected)

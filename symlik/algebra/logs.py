@@ -76,6 +76,8 @@ class _Splitter:
         if nonnegative and signs.count(0) == 1 and not factors[signs.index(0)].is_Pow:
             # The one factor of unknown sign must make the product non-negative.
             sense = Mul(*(sign for sign in signs if sign))
+            if len(factors) == 2 and factors[0] == -1 and (-factors[1]).is_Mul:
+                return self._whole(-factors[1], nonnegative)
             return Add(
                 *(self.log((s or sense) * f, nonnegative=True) for f, s in zip(factors, signs, strict=True))
             )

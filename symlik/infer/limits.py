@@ -13,7 +13,7 @@ from symlik.infer.optimum import Optimum
 from symlik.infer.profile import ParameterProfile, Point
 from symlik.infer.settle import settle
 from symlik.infer.starts import plainest_value, scales_of
-from symlik.infer.surface import Surface
+from symlik.infer.surface import Surface, hessian_of
 from symlik.infer.walk import End, check_precision, walk
 from symlik.infer.walls import against_walls
 
@@ -63,8 +63,9 @@ def _snap_to_bounds(surface: Surface, summit: Summit) -> tuple[Summit, dict[int,
     for j in (j for j in surface.everything if j not in surface.integers and surface.ranges[j].bounded):
         span, value = surface.ranges[j], summit.theta[j]
         side = -1 if value - span.limit(-1) < span.limit(1) - value else 1
-        slope = side * summit.expansion[2 + j]
-        if not 0 < slope * abs(span.limit(side) - value) + 1e-300 < 1e-2:
+        slope, slack = side * summit.expansion[2 + j], abs(span.limit(side) - value)
+        bend = hessian_of(summit.expansion, len(summit.theta))[j, j]
+        if not 0 < slope * slack + 1e-300 < 1e-2 or (summit.sharp and -bend * slack * slack > 1):
             continue
         free = [k for k in surface.everything if k != j and not held.get(k)]
         for place in (span.limit(side), span.ceiling if side > 0 else span.floor):
@@ -150,7 +151,20 @@ def _describe(
     if not summit.settled or (not at_edge and unbounded.is_unresolved(summit, 1.0)):
         raise _no_convergence()
     check_precision(summit.value, summit.noise)
+    if not loose:
+        _check_limit(surface, summit, estimates)
     for j in loose:
         estimates[j] = np.nan
     tame = bool(summit.sharp) and not walled and not surface.creased and at_edge <= held.keys()
     return Optimum(surface, summit, [np.float64(x) for x in estimates], held, tuple(sorted(at_edge)), tame)
+
+
+def _check_limit(surface: Surface, summit: Summit, estimates: Sequence[float]) -> None:
+    """If one parameter alone is said to go to a bound, the others must be able to stay where they are."""
+    moved = [j for j in surface.everything if estimates[j] != summit.theta[j]]
+    if len(moved) == 1 and len(estimates) > 1 and np.isfinite(estimates).all():
+        j = moved[0]
+        there = lanes.replaced(summit.theta, j, np.float64(surface.ranges[j].clamp(estimates[j])))
+        value, noise = surface.objective.value(there)
+        if -np.inf < value + noise < summit.value - 1e-2:
+            raise _no_convergence()

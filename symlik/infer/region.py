@@ -176,7 +176,7 @@ class _Tracer:
         place = outside if profile.whole else point
         surface, fixed = replace(profile, surface=quick).problem(place, width)
         hints = [point.theta, *(mode.theta for mode in self.optimum.modes)]
-        theta = search.scatter(quick, 4 * len(profile.nuisance) + 2, hints)
+        theta = search.scatter(quick, (4 * len(profile.nuisance) + 2) * (1 + 4 * quick.creased), hints)
         for j, value in fixed.items():
             theta = lanes.replaced(theta, j, np.full(len(theta[0]), value))
         found = search.explore(surface, theta, profile.nuisance)

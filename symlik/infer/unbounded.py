@@ -13,6 +13,7 @@ from symlik.infer.lanes import EPSILON, Lane, Vector
 from symlik.infer.profile import ParameterProfile
 from symlik.infer.settle import settle
 from symlik.infer.surface import Landscape, Surface, hessian_of
+from symlik.infer.walls import admit
 
 LEAST_SLOPE = 1e-3
 """The gain for each factor of e that still counts as steady."""
@@ -52,7 +53,9 @@ def hunt(landscape: Landscape, best: Summit) -> None:
                     spread,
                 )
     for j in surface.kinks:
-        _hunt_at_kink(surface, starts.combinations(pools, 100), best, j)
+        _hunt_at_kink(surface, starts.combinations(pools, 24), best, j)
+    if surface.walls:
+        _hunt_at_wall(surface, best)
     if landscape.doubtful:
         _hunt_spikes(surface, best.theta, landscape.surface.landmarks()[0])
 
@@ -91,12 +94,28 @@ def _hunt_at_edge(surface: Surface, points: Vector, position: int, side: int, sp
         )
         for slack in slacks
     ]
-    # With a pole the gains are equal. A finite density that only falls steeply gains less each time.
-    gains = np.diff(values, axis=0)
-    if np.any(
-        is_steady(values, step) & (abs(gains[1] - gains[0]) < 0.03 * gains[0]) & (gains[0] < 1e3 * step)
-    ):
+    if np.any(_is_pole(values, step)):
         raise Unbounded(position, side, bound)
+
+
+def _is_pole(values: Any, step: float) -> Lane:
+    """With a pole the gains are equal. A finite density that only falls steeply gains less each time."""
+    gains = np.diff(values, axis=0)
+    return is_steady(values, step) & (abs(gains[1] - gains[0]) < 0.03 * gains[0]) & (gains[0] < 1e3 * step)
+
+
+def _hunt_at_wall(surface: Surface, best: Summit) -> None:
+    """As at an edge, where the support bounds no parameter by itself: approach the best point from inside."""
+    assert surface.walls is not None
+    free = [j for j in surface.everything if j not in surface.rough]
+    if not free:
+        return
+    slopes = surface.walls.barrier().expand(admit(surface, best.theta, free))[2:]
+    j = max(free, key=lambda j: abs(slopes[j] * best.theta[j]))
+    side = -1 if slopes[j] > 0 else 1
+    path = best.theta[j] - side * abs(best.theta[j]) * np.array([1e-6, 1e-8, 1e-10])
+    if _is_pole(starts.values_at(surface, lanes.replaced(best.theta, j, path)), np.log(100)):
+        raise Unbounded(j, side, best.theta[j])
 
 
 def _hunt_at_kink(surface: Surface, points: Vector, best: Summit, position: int) -> None:

@@ -79,6 +79,8 @@ class RowPass:
         self._pairs = [
             (factors.index(pair[0]), factors.index(pair[1]) if pair[1:] else -1) for pair in halves
         ]
+        # A row's factors can cancel, as in (x + θ)/(x + θ), and leave one number for all rows.
+        self._uniform = [k for k, step in enumerate(factors) if not program.steps[step].groups & 4]
         self._weighted = {left for left, right in self._pairs if right >= 0}
 
     def flat(self, scalars: Sequence[Any], block: Block) -> list[Any]:
@@ -87,6 +89,8 @@ class RowPass:
 
     def __call__(self, scalars: Sequence[Any], block: Block, dot: Any = np.vecdot) -> list[Any]:
         factors, weights = self._run(*scalars, *block.columns), block.weights
+        for k in self._uniform:
+            factors[k] = factors[k] * ones(block.columns[0].shape[-1])
         factors.append(ones(block.columns[0].shape[-1]) if weights is None else weights)
         if weights is None:
             return [dot(factors[left], factors[right]) for left, right in self._pairs]

@@ -126,7 +126,7 @@ def equation(model, oracle):
                 oracle.names.index(estimator.parameter.name),
                 oracle.exact(best),
             )
-        if not oracle.is_inside(best):
+        if not oracle.is_inside(best) or max(abs(oracle.slope(best, k)) for k in range(len(best))) > 1e-5:
             continue
         j, gap = oracle.names.index(estimator.parameter.name), estimator.equation.lhs - estimator.equation.rhs
         below, at, above = (
