@@ -146,7 +146,9 @@ class Probe:
 
     def __init__(self, values: Mapping[Symbol, Any]) -> None:
         with np.errstate(all="ignore"):
-            self._known: dict[Basic, Number] = {s: _plain(np.float64(value)) for s, value in values.items()}
+            self._known: dict[Basic, Number] = {
+                s: _plain(np.asarray(v, float)[()]) for s, v in values.items()
+            }
 
     def number(self, expr: Expr) -> Number:
         with np.errstate(all="ignore"):

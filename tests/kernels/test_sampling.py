@@ -49,7 +49,7 @@ def test_continuous_draws_and_quantiles(name):
     for size in (20, 3000):
         assert np.abs(law.cdf(sampler.draw(values, size, 1)) - SHARES[:size]).max() < 1e-10
     shares = np.array([0, 1e-9, 0.3, 0.5, 1 - 2**-20, 1])
-    floor = 1e-12 if law.median() == 0 else 0
+    floor = 1e-12 if abs(law.median()) < 1e-15 else 0
     assert sampler.quantile(values, shares) == pytest.approx(law.ppf(shares), rel=1e-9, abs=floor)
 
 
