@@ -26,7 +26,7 @@ from iminuit import Minuit
 from peers import FAMILIES
 
 PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
-REPEATS = {100: 40, 10_000: 15, 1_000_000: 1}
+REPEATS = {100: 40, 10_000: 15, 1_000_000: 3}
 AGREEMENT = 0.02
 """Of an interval's width. MINOS stops at about a hundredth of it."""
 SCRIPT = """

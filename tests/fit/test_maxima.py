@@ -168,7 +168,7 @@ def test_weights_are_repeated_rows(name):
 
 @pytest.mark.parametrize("digits", [1, 12])
 def test_many_rows_with_and_without_ties(digits):
-    x = np.round(0.1 + np.random.default_rng(5).weibull(1.5, 70_000), digits)
+    x = np.round(0.1 + np.random.default_rng(5).weibull(1.5, 140_000), digits)
     shape = optimize.brentq(lambda k: np.average(np.log(x), weights=x**k) - 1 / k - np.log(x).mean(), 0.5, 5)
     fit = family("weibull").fit(x)
     assert fit.estimates["shape"] == pytest.approx(shape, abs=1e-8)

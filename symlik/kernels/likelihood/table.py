@@ -11,6 +11,8 @@ import numpy as np
 
 BLOCK = 8192
 """Rows at a time. A kernel's temporaries then stay in the second-level cache."""
+SORTED_ROWS = 1 << 17
+"""Rows at a time when ties are looked for, which takes several times their memory."""
 Result = TypeVar("Result")
 
 
@@ -117,8 +119,22 @@ def collapsed(block: Block, counts: bool) -> Block:
             seen = frequencies.nonzero()[0]
             return Block([seen + least], frequencies[seen].astype(float))
     probe = np.sort(_keys(block.at(scattered_rows(rows, 256)))[0])
-    if np.count_nonzero(probe[1:] == probe[:-1]) < 32:
+    tied = probe[1:] == probe[:-1]
+    # One common value, such as the time at which a study ended, does not make the other rows few.
+    if np.count_nonzero(tied) < 160 and np.count_nonzero(tied[1:] > tied[:-1]) < 20:
         return block
+    if rows <= SORTED_ROWS:
+        return _distinct(block)
+    parts = [_distinct(block.at(slice(start, start + SORTED_ROWS))) for start in range(0, rows, SORTED_ROWS)]
+    if sum(part.size for part in parts) > rows // 4:
+        return block
+    weights = np.concatenate([np.ones(part.size) if part.weights is None else part.weights for part in parts])
+    return _distinct(
+        Block([np.concatenate(own) for own in zip(*(part.columns for part in parts), strict=True)], weights)
+    )
+
+
+def _distinct(block: Block) -> Block:
     keys, exact = _keys(block)
     if exact and block.weights is None:
         values, frequencies = np.unique(keys, return_counts=True)
