@@ -150,3 +150,10 @@ def test_the_logarithm_of_minus_a_logarithm_is_left_whole():
     best = optimize.minimize_scalar(lambda t: -stats.logser.logpmf([1, 2], 1 - t).sum(), bounds=(0.25, 0.75))
     expected = np.exp(stats.logser.logpmf([1, 2], 0.3).sum() + best.fun)
     assert model.evaluate(model.relative_likelihood(), [1, 2], {"t": 0.7}) == pytest.approx(expected)
+
+
+def test_a_plateau_that_closes_at_the_estimates_is_not_called_a_set_of_maximisers():
+    model = sl.Model("1/s", "s*t < x < s*(t + 1)", "t <= 0, s > 0")
+    assert model.mle()["t"].unique is not False
+    assert "0 = 1" not in model.mle().text()
+    assert model.fit([-3, -2, -1]).estimates == pytest.approx({"t": -1.5, "s": 2})

@@ -95,6 +95,8 @@ def _closed_estimator(
     loose = [s.line.param for s in elimination.solutions if _plateau(s, values)]
     rests_on_a_doubt = last.holds_params(value) and not (mode and mode.strict)
     unique = False if plateau else None if solution.value.has(*loose) or rests_on_a_doubt else solution.unique
+    if plateau and last.holds_params(plateau[1] - plateau[0]):
+        plateau = unique = None  # At the estimates that have no formula, it may shrink to a point.
     maximizers = plateau and Interval(*map(public, plateau))
     if maximizers and param.is_integer:
         maximizers = Intersection(maximizers, S.Integers, evaluate=False)

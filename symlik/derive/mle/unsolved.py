@@ -28,6 +28,10 @@ def unsolved(elimination: Elimination, mode: SingleMode | None) -> list[Estimato
     left = [param for param in last.params if all(param != other.parameter for other in found)]
     scores = {param: _profile_score(elimination, param) for param in left}
     equations = {param: equation(last.lines[param], score) for param, score in scores.items()}
+    for param in [param for param, own in equations.items() if _has_no_root(own)]:
+        reason = f"The score in {param} has no root, so it is best at an edge. No formula was found for that."
+        found.append(Estimator(param, "implicit", reason=reason, steps=(say("{}", reason),)))
+        del equations[param]
     steps = _working(last, scores, equations, mode)
     for param, own in equations.items():
         unique = True if mode and mode.strict and not param.is_integer else None
@@ -36,6 +40,11 @@ def unsolved(elimination: Elimination, mode: SingleMode | None) -> list[Estimato
             Estimator(param, "implicit", None, unique, mode is not None, equation=public, steps=steps)
         )
     return found
+
+
+def _has_no_root(own: Eq) -> bool:
+    gap = own.lhs - own.rhs
+    return bool(gap.is_Number and gap != 0)
 
 
 def _confounded(problem: Problem) -> Iterator[Estimator]:
