@@ -5,14 +5,15 @@ from __future__ import annotations
 import ctypes
 import sys
 import threading
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
 Result = TypeVar("Result")
 
 DEFAULT_SECONDS = 1.5
-# mpmath has bare `except:` clauses that can swallow one interruption.
-REPEAT_SECONDS = 0.05
+# The interruption is repeated this often, since mpmath has bare `except:` clauses that can swallow one.
+WATCH_SECONDS = 0.05
 
 
 def attempt(
@@ -35,14 +36,15 @@ def attempt(
     working = True
 
     def watch() -> None:
-        wait = seconds
-        while not finished.wait(wait):
+        # Processor time, less that of imports, so that a busy machine gives the answers of an idle one.
+        spent, clock = 0.0, time.process_time()
+        while not finished.wait(WATCH_SECONDS):
+            before, clock = clock, time.process_time()
             with firing:
                 if not working:
                     return
-                if not _is_importing(worker.value):
+                if not _is_importing(worker.value) and (spent := spent + clock - before) >= seconds:
                     interrupt(worker, ctypes.py_object(OutOfTime))
-            wait = REPEAT_SECONDS
 
     try:
         try:

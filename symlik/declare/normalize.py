@@ -18,7 +18,7 @@ from symlik.declare.precise import precise_value
 from symlik.declare.tails import simplified_constant
 from symlik.errors import DeclarationError
 
-SECONDS_FOR_SYMPY = 1.0
+SECONDS_FOR_SYMPY = 4.0
 
 
 def normalized(kernel: Declaration) -> Declaration:
