@@ -12,6 +12,8 @@ from .verdicts import Absent, Unchecked, Undecided, Wrong, agree, require
 TOLERANCE = 1e-5
 SLACK = 1e-12
 CUTOFF = 0.15
+# At the very end of a set of maximisers, the other parameter may be on an open bound that no grid reaches.
+NEAR_AN_END = np.array([-1e-4, -1e-11, 0, 1e-11, 1e-4])
 
 
 def log_likelihood(model, oracle):
@@ -105,7 +107,7 @@ def _uniqueness(model, estimator, oracle, theta, j, height):
             if np.isfinite(end) and (oracle.params[j].kind != "whole" or end == int(end)):
                 _not_beaten(
                     oracle,
-                    oracle.profile(j, np.array([end - 1e-11, end, end + 1e-11]))[1].max(),
+                    oracle.profile(j, end + NEAR_AN_END)[1].max(),
                     f"the maximiser {end}",
                 )
 
