@@ -67,7 +67,7 @@ def workbook(
     try:
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             name = _sheet_name(book.sheet_names, request)
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
     except CalamineError as error:
         raise DataError(
             f"Cannot read {request.source} as a workbook: {error}. Save it as .xlsx or CSV."
