@@ -51,10 +51,6 @@ class Layout:
     base: Expr
     """Free of parameters."""
 
-    @property
-    def is_reduced(self) -> bool:
-        return all(part.rest is S.Zero for part in self.parts)
-
 
 def plain_layout(expr: Expr) -> Layout:
     """Nothing is reduced or left out."""
