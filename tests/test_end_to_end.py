@@ -175,3 +175,11 @@ def test_an_estimator_writes_itself_out_for_a_given_size():
 
 def test_a_model_with_no_parameter_says_so():
     assert "no parameter" in prose(sl.Model("exp(-x)", support="x > 0").explain())
+
+
+def test_working_keeps_a_short_sum_whole_and_clears_fractions():
+    ramp = sl.Model("4x^3/(θ^4 - 1)", support="1 < x < θ", params="θ > 1")
+    assert "n log(θ⁴ − 1)" in prose(ramp.explain())
+    counts = sl.Model("(x + 1) (1 - q)^2 q^x", support="x = 0, 1, 2, ...", params="0 < q < 1")
+    explained = prose(counts.explain())
+    assert "q̂ = T/(T + 2n)" in explained or "q̂ = T/(2n + T)" in explained

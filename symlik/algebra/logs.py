@@ -94,6 +94,10 @@ class _Splitter:
             content, primitive = without_content(expr)
             return None if content == 1 else (content, primitive)
         sums = [factor for factor, _ in factors if factor.is_Add]
+        # Factoring θ⁴ - 1 parts nothing from the data, and only makes it longer.
+        only_sums = all(factor.is_Add and power == 1 for factor, power in factors)
+        if only_sums and expr.free_symbols <= self.params and factored(expr).count_ops() > expr.count_ops():
+            return None
         tangled = any(f.free_symbols & self.params and f.free_symbols - self.params for f in sums)
         taken_out = any(power > 0 for factor, power in factors if not factor.is_Add) or len(sums) > 1
         if tangled and not (taken_out and factored(expr).count_ops() < expr.count_ops()):

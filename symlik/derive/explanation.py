@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from sympy import Add, And, Expr, Piecewise, S, Sum, Symbol, oo
 
+from symlik.algebra.factoring import factored
 from symlik.algebra.parser import canonical_name
 from symlik.algebra.separation import scaled_statistics
 from symlik.algebra.statistics import Mean, Reduction
@@ -177,7 +178,8 @@ def _through(expr: Expr, table: dict[Expr, Expr], declaration: Declaration) -> E
     if expr in table or not expr.has(Reduction):
         return table.get(expr, expr)
     if not isinstance(expr, Mean):
-        return expr.func(*(_through(argument, table, declaration) for argument in expr.args))
+        rebuilt = expr.func(*(_through(argument, table, declaration) for argument in expr.args))
+        return min(rebuilt, factored(rebuilt), key=size) if rebuilt.is_Mul else rebuilt
     sample, term = declaration.sample, _through(expr.function, table, declaration)
     if Sum(term, sample.limits) in table:
         return table[Sum(term, sample.limits)] / sample.size

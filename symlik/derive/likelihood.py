@@ -186,6 +186,8 @@ def _one_power(bases: list[tuple[Expr, Expr]], shape: Expr) -> Expr:
     if scale == 0:
         return S.One
     together = [(b, k) for b, k in bases if (k / scale).is_Integer or (b.is_number and abs(scale) == 1)]
+    # A number above the line does not join a power below it, as in 1/(a/4)ⁿ.
+    together = [(b, k) for b, k in together if not (b.is_number and scale < 0 < k)]
     apart = (Pow(base, times(number, shape)) for base, number in bases if (base, number) not in together)
     return Mul(Pow(Mul(*(base ** (k / scale) for base, k in together)), times(scale, shape)), *apart)
 
